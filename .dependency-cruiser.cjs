@@ -1,0 +1,49 @@
+const upToCluster = ['model', 'cql', 'codec', 'declare', 'planner', 'cluster']
+
+// What each folder of src may import, besides itself and base. cli may import anything.
+const mayImport = {
+  base: [],
+  model: [],
+  cql: ['model'],
+  codec: ['model'],
+  declare: ['model', 'codec'],
+  planner: ['model', 'cql'],
+  cluster: ['model', 'cql'],
+  project: ['model', 'cql', 'declare'],
+  migrate: [...upToCluster, 'project'],
+  runtime: upToCluster,
+  fallback: [...upToCluster, 'runtime'],
+  saga: [...upToCluster, 'runtime'],
+  dev: ['cluster'],
+  report: ['model', 'planner', 'migrate'],
+}
+
+module.exports = {
+  forbidden: [
+    ...Object.entries(mayImport).map(([folder, allowed]) => ({
+      name: `${folder}-imports`,
+      severity: 'error',
+      from: { path: `^src/${folder}/` },
+      to: { path: '^src/', pathNot: `^src/(${['base', folder, ...allowed].join('|')})/` },
+    })),
+    {
+      name: 'report-takes-only-types-from-migrate',
+      severity: 'error',
+      from: { path: '^src/report/' },
+      to: { path: '^src/migrate/', dependencyTypesNot: ['type-only'] },
+    },
+    {
+      name: 'pure-folders-do-no-io',
+      severity: 'error',
+      from: { path: '^src/(model|cql|codec|declare|planner)/' },
+      to: { path: '^(node:)?(fs|net|tls|http|https|child_process)(/|$)|cassandra-driver' },
+    },
+    {
+      name: 'no-cycles',
+      severity: 'error',
+      from: {},
+      to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
+    },
+  ],
+  options: { tsPreCompilationDeps: true, doNotFollow: { path: 'node_modules' } },
+}

@@ -1,0 +1,28 @@
+/** Every name that `--allow` takes, with its explanation, in Markdown. */
+export const hazards = {
+  'drops-data':
+    'The step drops a table or a column, and its data with it. Take a snapshot first if you may want it back.',
+  'breaks-clients':
+    'The step renames, replaces or removes something that a running release may still use. Allow it once no running release does.',
+  'expires-data':
+    'The step sets or shortens `default_time_to_live`, or lets compaction drop expired files unchecked. Rows written afterwards disappear when their time is up.',
+  'revives-data':
+    'The step shortens `gc_grace_seconds`. Deleted rows come back unless every repair of the table finishes within the new time.',
+  'weakens-durability':
+    'The step turns `durable_writes` off. Writes then skip the commit log, and a crash loses those not yet flushed.',
+  'changes-replication':
+    'The step changes which nodes hold the data. New replicas are empty until a full repair or a rebuild, and reads can miss rows meanwhile.',
+  'removes-datacenter':
+    'The step stops replicating to a datacenter. Clients there can no longer read locally, and a cleanup deletes its copy.',
+  rebuilds:
+    'Cassandra cannot alter this index or view, so it is dropped and created again. Queries that use it fail or miss rows until the build ends.',
+  'unmasks-data': 'The step removes or replaces a column mask, so roles without `UNMASK` may see what it hid.',
+  'reverts-manual-change':
+    'Someone changed this option by hand since cqlform last set it, perhaps in an emergency. Declare their value to keep it.',
+  'node-down':
+    'A node is down or does not answer. With this allowed, the run goes on with the others, and the node fetches the schema when it returns.',
+  'no-lease':
+    'The lease has no quorum. With this allowed, nothing keeps a second runner out, so make sure that yours is the only one. History records it.',
+} as const
+
+export type HazardName = keyof typeof hazards

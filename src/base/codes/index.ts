@@ -1,0 +1,18 @@
+import { clusterCodes } from './cluster.js'
+import { commandCodes } from './command.js'
+import { declarationCodes } from './declaration.js'
+import { fallbackCodes } from './fallback.js'
+import { sagaCodes } from './saga.js'
+import { schemaCodes } from './schema.js'
+
+/** Every error code with its explanation, in Markdown. The manual's list and `cqlform explain` print these. */
+export const errorCodes = {
+  ...schemaCodes,
+  ...declarationCodes,
+  ...clusterCodes,
+  ...commandCodes,
+  ...fallbackCodes,
+  ...sagaCodes,
+} as const
+
+export type ErrorCode = keyof typeof errorCodes

@@ -1,0 +1,65 @@
+import type { Diagnostic, Note, SourceLocation } from '../base/diagnostic.js'
+import type { Change } from './change.js'
+import type { ObjectKey, Schema } from './schema.js'
+
+/** What a source says of one field or column, beyond its canonical value. */
+export interface MemberSource {
+  readonly at?: SourceLocation
+  /** Names that it had before, the latest first. */
+  readonly renamedFrom?: readonly string[]
+  /** A note for the step that adds it to an object that already exists. */
+  readonly noteWhenAdded?: string
+}
+
+/** One change as a user wrote it, in `.cql` or as a declaration. */
+export interface Statement {
+  readonly change: Change
+  readonly at?: SourceLocation
+  /** By field or column name. */
+  readonly members?: ReadonlyMap<string, MemberSource>
+  /** `IF EXISTS` or `IF NOT EXISTS` on the object. */
+  readonly ifObject?: boolean
+  /** The same on the fields or columns of an ALTER. */
+  readonly ifMember?: boolean
+}
+
+/** A statement that is not schema, such as an INSERT or a GRANT. Only its first words are kept: it may hold a password. */
+export interface NotRun {
+  readonly statement: string
+  readonly at: SourceLocation
+}
+
+/** What one file holds. */
+export interface Source {
+  readonly statements: readonly Statement[]
+  readonly errors: readonly Diagnostic[]
+  /** Objects that one of the errors kept from being read. What needs them is blocked, not reported again. */
+  readonly broken: readonly ObjectKey[]
+  readonly notes: readonly Note[]
+  readonly notRun: readonly NotRun[]
+}
+
+export interface ObjectSource {
+  readonly at?: SourceLocation
+  readonly members: ReadonlyMap<string, MemberSource>
+  /** An index that was declared without a name. */
+  readonly unnamed?: boolean
+}
+
+/** All of a project's sources, folded into one schema. */
+export interface DesiredSchema {
+  /** The objects that are sound. */
+  readonly schema: Schema
+  /** Every keyspace that is declared or holds something declared, in name order. */
+  readonly keyspaces: readonly string[]
+  readonly sources: ReadonlyMap<ObjectKey, ObjectSource>
+  readonly errors: readonly Diagnostic[]
+  /** Objects with an error of their own. */
+  readonly failed: ReadonlySet<ObjectKey>
+  /** What each failed object, and each that waits on one, needs. These are not in `schema`. */
+  readonly unsound: ReadonlyMap<ObjectKey, readonly ObjectKey[]>
+  /** An error that belongs to no object hides part of the schema, so nothing may be planned. */
+  readonly unreadable: boolean
+  readonly notes: readonly Note[]
+  readonly notRun: readonly NotRun[]
+}

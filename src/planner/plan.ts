@@ -1,0 +1,96 @@
+import type { HazardName } from '../base/codes/hazards.js'
+import type { Diagnostic, Note, SourceLocation } from '../base/diagnostic.js'
+import type { Capabilities } from '../model/capabilities.js'
+import type { Change } from '../model/change.js'
+import type { ObjectKey, ObjectKind, Schema, SchemaObject } from '../model/schema.js'
+import type { DesiredSchema, NotRun } from '../model/source.js'
+
+export interface Hazard {
+  readonly name: HazardName
+  /** What is at risk, which may be narrower than the step's object: `shop.users.legacy`. */
+  readonly object: string
+  readonly message: string
+}
+
+/** One line of a step's summary: `+ zip text`, `~ gc_grace_seconds: 864000 -> 3600`. */
+export interface Detail {
+  readonly sign: '+' | '~' | '-'
+  readonly text: string
+}
+
+/** One statement to send. */
+export interface Step {
+  readonly key: ObjectKey
+  readonly kind: ObjectKind
+  readonly object: string
+  readonly action: 'create' | 'alter' | 'drop'
+  readonly change: Change
+  /** With no closing semicolon. A CREATE may span lines. */
+  readonly cql: string
+  /** Empty for a CREATE or a DROP, whose CQL says it all. */
+  readonly details: readonly Detail[]
+  readonly hazards: readonly Hazard[]
+  /** Such as that a new field is permanent, or the repair that must follow. */
+  readonly notes: readonly string[]
+  /** Positions in `steps` of the earlier steps that this one directly needs. */
+  readonly after: readonly number[]
+  readonly at?: SourceLocation
+}
+
+export interface Blocked {
+  readonly key: ObjectKey
+  readonly kind: ObjectKind
+  readonly object: string
+  /** Every root cause that reaches it. */
+  readonly causes: readonly string[]
+}
+
+/** Live but not declared, and left alone. */
+export interface Kept {
+  /** The object itself, or the one that holds the member. */
+  readonly key: ObjectKey
+  readonly kind: ObjectKind | 'field' | 'column' | 'mask' | 'option'
+  readonly object: string
+  /** Why it stays even with `--prune`. */
+  readonly reason?: string
+}
+
+export interface GraphNode {
+  readonly key: ObjectKey
+  readonly kind: ObjectKind
+  readonly object: string
+  readonly state: 'unchanged' | 'create' | 'alter' | 'drop' | 'failed' | 'blocked'
+  readonly needs: readonly ObjectKey[]
+}
+
+export interface Plan {
+  readonly keyspaces: readonly string[]
+  /** The healthy branches, in the order to run them. Changes of replication come last. */
+  readonly steps: readonly Step[]
+  /** Root causes, each once, the sources' own mistakes included. */
+  readonly errors: readonly Diagnostic[]
+  readonly blocked: readonly Blocked[]
+  readonly kept: readonly Kept[]
+  readonly notes: readonly Note[]
+  readonly notRun: readonly NotRun[]
+  readonly graph: readonly GraphNode[]
+}
+
+/** What a caller adds to one change. An error makes its object a root cause. */
+export interface Review {
+  readonly errors?: readonly Diagnostic[]
+  readonly hazards?: readonly Hazard[]
+}
+
+export interface PlanRequest {
+  readonly desired: DesiredSchema
+  readonly live: Schema
+  readonly capabilities: Capabilities
+  readonly prune?: boolean
+  /** Labels, as `shop.orders`. Only these objects and what they need are planned. */
+  readonly targets?: readonly string[]
+  /** An undeclared live object that is someone else's: neither listed as kept nor pruned. */
+  readonly isForeign?: (object: SchemaObject) => boolean
+  /** For rules that need more than the two schemas, such as history and ownership. */
+  readonly review?: (change: Change, live: SchemaObject | undefined) => Review
+}
