@@ -1,0 +1,25 @@
+import type { Diagnostic } from '../base/diagnostic.js'
+import { OFFLINE } from '../model/capabilities.js'
+import { foldSources } from '../model/fold.js'
+import type { Schema } from '../model/schema.js'
+import type { Source } from '../model/source.js'
+import type { Step } from '../planner/plan.js'
+import { planChanges } from '../planner/planner.js'
+
+/** Why `live` cannot serve a declaration, as the root causes of its plan. Table options make no difference. */
+export function rootCauses(source: Source, live: Schema): Diagnostic[] {
+  const { errors, steps } = planChanges({ desired: foldSources([source]), live, capabilities: OFFLINE })
+  const isNeeded = (step: Step | undefined): boolean => step !== undefined && step.change.kind !== 'SetOptions'
+  const waitsForAnother = ({ after, key }: Step): boolean =>
+    after.some((position) => isNeeded(steps[position]) && steps[position]?.key !== key)
+  return [...errors, ...steps.filter((step) => isNeeded(step) && !waitsForAnother(step)).map(notApplied)]
+}
+
+function notApplied({ kind, object, action, cql }: Step): Diagnostic {
+  return {
+    code: 'schema-not-applied',
+    object,
+    message: `The ${kind} ${object} ${action === 'create' ? 'does not exist' : `still needs: ${cql}`}.`,
+    fix: 'Run cqlform apply.',
+  }
+}

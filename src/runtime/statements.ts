@@ -1,0 +1,103 @@
+import type { Client, QueryOptions } from 'cassandra-driver'
+import { quoteName } from '../cql/quote.js'
+import type { Cell } from './cells.js'
+
+/** The protocol's own numbers, so that naming a level loads no driver. */
+const CONSISTENCY = {
+  one: 0x01,
+  quorum: 0x04,
+  all: 0x05,
+  localQuorum: 0x06,
+  eachQuorum: 0x07,
+  serial: 0x08,
+  localSerial: 0x09,
+  localOne: 0x0a,
+} as const
+
+export type Consistency = keyof typeof CONSISTENCY
+
+export interface StatementOptions {
+  readonly consistency: Consistency
+  /** Marks a conditional write, which is never retried. Every other statement must be safe to send twice. */
+  readonly serial?: 'serial' | 'localSerial'
+  readonly pageSize?: number
+}
+
+/** A row whose columns were all selected with `raw`. */
+export type RawRow<Column extends string = string> = Readonly<Record<Column, Cell>>
+
+export interface Bound {
+  readonly query: string
+  readonly params: readonly Cell[]
+}
+
+/** A select list that returns each column's bytes under its own name. */
+export function raw(...columns: readonly string[]): string {
+  return columns.map((column) => `(blob) ${quoteName(column)} AS ${quoteName(column)}`).join(', ')
+}
+
+/**
+ * A prepared statement on the application's client. Only bytes go in and out, so neither the client's encoding
+ * options nor bind types that it prepared before an ALTER TYPE can change a value.
+ */
+export class PreparedStatement<Column extends string = string> {
+  readonly #client: Client
+  readonly #query: string
+  readonly #options: QueryOptions
+
+  constructor(client: Client, query: string, options: StatementOptions) {
+    this.#client = client
+    this.#query = query
+    this.#options = toQueryOptions(options)
+  }
+
+  /** Whether it was applied, which only a conditional write can fail to be. */
+  async write(params: readonly Cell[]): Promise<boolean> {
+    return (await this.#client.execute(this.#query, params as Cell[], this.#options)).wasApplied()
+  }
+
+  async first(params: readonly Cell[]): Promise<RawRow<Column> | undefined> {
+    const { rows } = await this.#client.execute(this.#query, params as Cell[], this.#options)
+    return rows[0] as RawRow<Column> | undefined
+  }
+
+  async all(params: readonly Cell[]): Promise<RawRow<Column>[]> {
+    const pages: (readonly RawRow<Column>[])[] = []
+    for await (const page of this.pages(params)) pages.push(page)
+    return pages.flat()
+  }
+
+  async *pages(params: readonly Cell[]): AsyncGenerator<readonly RawRow<Column>[]> {
+    let pageState: string | undefined
+    do {
+      const result = await this.#client.execute(this.#query, params as Cell[], { ...this.#options, pageState })
+      yield result.rows as unknown as RawRow<Column>[]
+      pageState = result.pageState ?? undefined
+    } while (pageState)
+  }
+
+  /** For `writeTogether`. */
+  bind(params: readonly Cell[]): Bound {
+    return { query: this.#query, params }
+  }
+}
+
+/** An unlogged batch. Keep it to one partition, where it is atomic and isolated. */
+export async function writeTogether(
+  client: Client,
+  statements: readonly Bound[],
+  options: StatementOptions,
+): Promise<boolean> {
+  const queries = statements as { query: string; params: Cell[] }[]
+  return (await client.batch(queries, { ...toQueryOptions(options), logged: false })).wasApplied()
+}
+
+function toQueryOptions({ consistency, serial, pageSize = 1000 }: StatementOptions): QueryOptions {
+  return {
+    prepare: true,
+    consistency: CONSISTENCY[consistency],
+    serialConsistency: CONSISTENCY[serial ?? 'serial'],
+    isIdempotent: serial === undefined,
+    fetchSize: pageSize,
+  }
+}
