@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process'
+import { existsSync } from 'node:fs'
 import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
@@ -41,6 +42,7 @@ async function foldersIn(parent: string): Promise<string[]> {
 }
 
 async function majorVersionOf(command: string): Promise<number | undefined> {
+  if (command !== 'java' && !existsSync(command)) return undefined
   const { stderr } = await promisify(execFile)(command, ['-version']).catch(() => ({ stderr: '' }))
   // Java 8 calls itself 1.8.
   const major = /version "(?:1\.)?(\d+)/.exec(stderr)?.[1]
