@@ -1,5 +1,11 @@
 /** Errors of the command line, the config and the local server: each code with what it means and what to do. */
 export const commandCodes = {
+  usage: 'The command line has an unknown command or flag, or lacks a value. `cqlform COMMAND --help` lists the flags.',
+  'not-confirmed':
+    'The command asks before it changes anything, and got no yes. Where there is no terminal, as in a pipeline, pass `--yes`. That flag allows no hazard.',
+  'file-error': 'The system refused to read or write a file. The message has its reason and the path.',
+  'unexpected-error':
+    'Something failed in a way that cqlform has no name for. `CQLFORM_DEBUG=1` adds the stack trace. After an `apply`, run `cqlform plan` to see what is left to do.',
   'invalid-duration':
     'A duration is a number and a unit (`ms`, `s`, `m`, `h` or `d`), such as `500ms` or `30d`. In code, a bare number counts milliseconds.',
   'java-missing':

@@ -1,0 +1,68 @@
+import { Command, type Config, Flags, type Interfaces } from '@oclif/core'
+import { CqlformError } from '../base/diagnostic.js'
+import { FORMAT_VERSION } from '../report/document.js'
+import { allVisible, printJson, visible } from '../report/safe-text.js'
+import type { Style } from '../report/style.js'
+import { reportFailure } from './failure.js'
+import { askYesOrNo, canPrompt, styleFor, writeText } from './terminal.js'
+
+/**
+ * A command parses its flags, calls the library and shows the result. Every command's file is loaded for `--help`, so
+ * it imports the library inside `run`. Whatever `run` throws is reported here, with exit code 1.
+ */
+export abstract class BaseCommand extends Command {
+  static override baseFlags = {
+    json: Flags.boolean({ summary: 'Print one JSON document, on failure too.', helpGroup: 'output' }),
+  }
+
+  // oclif's own version loads its config a second time.
+  static override run<Instance extends Command>(
+    this: new (
+      argv: string[],
+      config: Config,
+    ) => Instance,
+    argv: string[] = [],
+    config?: Interfaces.LoadOptions,
+  ): Promise<ReturnType<Instance['run']>> {
+    return (new this(argv, config as Config) as Command as BaseCommand)._run()
+  }
+
+  protected get wantsJson(): boolean {
+    return this.argv.includes('--json')
+  }
+
+  /** Prints the result: as JSON if asked, or else as the text made from a copy that is free of control characters. */
+  protected show<Result extends object>(result: Result, text: (result: Result, style: Style) => string): void {
+    if (this.wantsJson) process.stdout.write(`${printJson({ formatVersion: FORMAT_VERSION, ...result })}\n`)
+    else writeText(process.stdout, text(allVisible(result), styleFor(process.stdout)))
+  }
+
+  /** A remark beside the result, on stderr. */
+  protected remark(text: string): void {
+    writeText(process.stderr, visible(text))
+  }
+
+  /** Throws unless the user agrees, or already has with `--yes`. */
+  protected async confirm(question: string, yes: boolean): Promise<void> {
+    if (yes) return
+    if (!canPrompt()) {
+      throw new CqlformError({
+        code: 'not-confirmed',
+        message: 'Nothing was changed: this needs a yes, and there is no terminal to ask on.',
+        fix: 'Pass --yes.',
+      })
+    }
+    if (!(await askYesOrNo(visible(question)))) {
+      throw new CqlformError({ code: 'not-confirmed', message: 'Cancelled. Nothing was changed.' })
+    }
+  }
+
+  protected override async catch(error: unknown): Promise<void> {
+    this.parsed = true
+    const command = `cqlform ${this.id?.replaceAll(':', ' ')}`
+    await reportFailure(error, this.argv, {
+      command,
+      flags: Object.keys({ ...this.ctor.baseFlags, ...this.ctor.flags }),
+    })
+  }
+}

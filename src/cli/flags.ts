@@ -1,0 +1,60 @@
+import { Args, Flags } from '@oclif/core'
+
+/** Without this, oclif would take the paths after a flag as more of its values. */
+export const repeatable = { multiple: true, multipleNonGreedy: true } as const
+
+export const pathArgs = {
+  path: Args.string({
+    multiple: true,
+    ignoreStdin: true,
+    description:
+      'A .cql file, a folder of them, or a TypeScript or JavaScript module. By default, what the config names.',
+  }),
+}
+
+/** For every command that reads the config. */
+export const projectFlags = {
+  keyspace: Flags.string({ char: 'k', helpValue: 'NAME', summary: 'The keyspace of names that state none.' }),
+  env: Flags.string({ char: 'e', helpValue: 'NAME', summary: "Use this section of the config's environments." }),
+  config: Flags.string({ helpValue: 'FILE', summary: 'The config, if not cqlform.config.ts in or above this folder.' }),
+}
+
+/** For commands that read the schema. */
+export const schemaFlags = {
+  var: Flags.string({ ...repeatable, helpValue: 'NAME=VALUE', summary: 'Fill ${NAME} in .cql files.' }),
+}
+
+const connection = { helpGroup: 'connection' } as const
+
+/** For commands that connect. They include `projectFlags`. */
+export const connectionFlags = {
+  ...projectFlags,
+  hosts: Flags.string({ ...connection, helpValue: 'A,B:9043', summary: 'Contact points. By default, 127.0.0.1.' }),
+  datacenter: Flags.string({
+    ...connection,
+    helpValue: 'NAME',
+    summary: 'The local datacenter, if there are several.',
+  }),
+  'cluster-name': Flags.string({ ...connection, helpValue: 'NAME', summary: 'Refuse a cluster of any other name.' }),
+  username: Flags.string({
+    ...connection,
+    helpValue: 'ROLE',
+    summary: 'Log in, with CQLFORM_PASSWORD as the password.',
+  }),
+  'password-file': Flags.string({ ...connection, helpValue: 'FILE', summary: 'Read the password from this file.' }),
+  tls: Flags.boolean({ ...connection, summary: "Encrypt, and verify the server's chain and name." }),
+  'tls-ca': Flags.string({
+    ...connection,
+    helpValue: 'FILE',
+    summary: 'Trust these authorities (PEM). Implies --tls.',
+  }),
+  'tls-cert': Flags.string({ ...connection, helpValue: 'FILE', summary: 'Our own certificate (PEM).' }),
+  'tls-key': Flags.string({ ...connection, helpValue: 'FILE', summary: "That certificate's private key (PEM)." }),
+  'tls-server-name': Flags.string({
+    ...connection,
+    helpValue: 'NAME',
+    summary: "The name on the server's certificate, if not the host's.",
+  }),
+}
+
+export const yesFlag = Flags.boolean({ char: 'y', summary: 'Do not ask. Required when there is no terminal.' })

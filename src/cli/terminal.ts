@@ -1,0 +1,59 @@
+import { readFileSync } from 'node:fs'
+import type { WriteStream } from 'node:tty'
+import type { Diagnostic } from '../base/diagnostic.js'
+import type { Framer } from '../report/diagnostics.js'
+import { withoutWorkflowCommands } from '../report/safe-text.js'
+import { type Style, styleOf } from '../report/style.js'
+
+const WIDEST = 120
+
+export function styleFor(stream: WriteStream): Style {
+  const { NO_COLOR, FORCE_COLOR } = process.env
+  const colour = NO_COLOR
+    ? false
+    : FORCE_COLOR
+      ? !['0', 'false'].includes(FORCE_COLOR)
+      : stream.isTTY && stream.hasColors()
+  return styleOf({ colour, width: stream.isTTY ? Math.min(stream.columns || WIDEST, WIDEST) : undefined })
+}
+
+/** Users' text in it must already be `visible`. */
+export function writeText(stream: WriteStream, text: string): void {
+  if (text) stream.write(`${withoutWorkflowCommands(text)}\n`)
+}
+
+export function canPrompt(): boolean {
+  return process.stdin.isTTY && process.stderr.isTTY
+}
+
+/** Asks on the terminal. Anything but yes, Ctrl-C and Ctrl-D included, is no. */
+export async function askYesOrNo(question: string): Promise<boolean> {
+  const { createInterface } = await import('node:readline')
+  const reader = createInterface({ input: process.stdin, output: process.stderr })
+  const answer = await new Promise<string | undefined>((resolve) => {
+    reader.once('close', () => resolve(undefined)).question(`${question} [y/N] `, resolve)
+  })
+  reader.close()
+  if (answer === undefined) process.stderr.write('\n')
+  return /^y(es)?$/i.test(answer?.trim() ?? '')
+}
+
+/** Loads the code-frame library only if there is a place to show. Each file is read once. */
+export async function framerFor(errors: readonly Diagnostic[]): Promise<Framer | undefined> {
+  if (!errors.some(({ at }) => at)) return undefined
+  const { codeFrame } = await import('../report/code-frame.js')
+  const files = new Map<string, string[] | undefined>()
+  const source = (file: string): string[] | undefined => {
+    if (!files.has(file)) files.set(file, linesOf(file))
+    return files.get(file)
+  }
+  return (at, style) => codeFrame(at, source, style)
+}
+
+function linesOf(file: string): string[] | undefined {
+  try {
+    return new TextDecoder().decode(readFileSync(file)).split(/\r\n?|\n/)
+  } catch {
+    return undefined
+  }
+}
