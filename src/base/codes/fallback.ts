@@ -4,4 +4,10 @@ export const fallbackCodes = {
     'A running application needs a type, table, field or column that the keyspace lacks. Applications never change the schema: export the declaration from your schema module and run `cqlform apply`. The application notices within seconds, with no restart.',
   'schema-unavailable':
     'A running application could not read the live schema, usually because Cassandra is unreachable. It keeps trying. Meanwhile cached methods call their backends directly.',
+  'breaker-open':
+    "The backend failed too often, or an operator set the mode `open`, so it was not called; and the cache had no answer for these arguments. The error's `cause` is the failure that opened the breaker. Calls reach the backend again once a probe succeeds. Warm the cache to have an answer for more keys.",
+  'call-timeout':
+    "The backend did not answer within the breaker's `timeout`, and the cache had no answer either. The call's signal was aborted. Raise `timeout` if healthy calls take this long.",
+  'invalid-fallback-setting':
+    'An option of a cached method, a breaker, a warm-up or a `cqlform fallback` command has a value that cannot be used. The message names the option and what it accepts.',
 } as const

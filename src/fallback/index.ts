@@ -1,0 +1,7 @@
+export type { Clock } from '../base/clock.js'
+export { CqlformError, type Diagnostic, isCqlformError } from '../base/diagnostic.js'
+export type { Duration } from '../base/duration.js'
+export type { CallContext } from './breaker/attempt.js'
+export { Breaker, type BreakerCall, type BreakerEvents, type FallbackReason, MISS } from './breaker/breaker.js'
+export type { BreakerOptions, BreakerState, GrowingWait, Mode } from './breaker/options.js'
+export { isOutage } from './breaker/outage.js'
