@@ -1,0 +1,140 @@
+import { CqlformError, messageOf } from '../base/diagnostic.js'
+import { listed } from '../base/text.js'
+import { DEFAULT_PORT, parseContactPoint, resolveContactPoints } from './contact-points.js'
+import { readCredentials, readTls } from './credentials.js'
+import { diagnose, diagnoseConnecting, isDriverError } from './failure.js'
+import type { ConnectionOptions } from './options.js'
+import { Routing } from './routing.js'
+import { Session } from './session.js'
+import { within } from './waiting.js'
+
+const CONNECT_MS = 3000
+const HANDSHAKE_MS = 5000
+const REQUEST_MS = 15_000
+
+export async function connect(options: ConnectionOptions = {}): Promise<Session> {
+  const session = await createSession(options)
+  try {
+    await session.client.connect().catch((error: unknown) => {
+      const diagnostic = diagnoseConnecting(error)
+      throw new CqlformError({ ...diagnostic, message: session.redact(diagnostic.message) })
+    })
+    await checkClusterName(session, options.clusterName)
+    await enterDatacenter(session, options.datacenter ?? options.driver?.localDataCenter)
+    return session
+  } catch (error) {
+    await session.close()
+    throw translated(error)
+  }
+}
+
+/** Connects, closes afterwards, and turns the driver's errors into ours. */
+export async function withSession<Result>(
+  options: ConnectionOptions,
+  use: (session: Session) => Promise<Result>,
+): Promise<Result> {
+  const session = await connect(options)
+  try {
+    return await use(session)
+  } catch (error) {
+    throw translated(error)
+  } finally {
+    await session.close()
+  }
+}
+
+function translated(error: unknown): unknown {
+  return isDriverError(error) ? new CqlformError(diagnose(error)) : error
+}
+
+async function createSession(options: ConnectionOptions): Promise<Session> {
+  const { localDataCenter: _checkedByUs, ...given } = options.driver ?? {}
+  const written = options.hosts?.length ? options.hosts : (given.contactPoints ?? ['127.0.0.1'])
+  const points = written.map((host) => parseContactPoint(host, given.protocolOptions?.port ?? DEFAULT_PORT))
+  const [{ default: driver }, contactPoints, credentials, sslOptions] = await Promise.all([
+    import('cassandra-driver'),
+    resolveContactPoints(points),
+    readCredentials(options),
+    readTls(
+      options,
+      points.map(({ name }) => name),
+    ),
+  ])
+  const routing = new Routing()
+  const secrets = [credentials?.password, given.credentials?.password, sslOptions?.passphrase]
+  try {
+    const client = new driver.Client({
+      isMetadataSyncEnabled: false,
+      prepareOnAllHosts: false,
+      rePrepareOnUp: false,
+      monitorReporting: { enabled: false },
+      applicationName: 'cqlform',
+      // The socket's own read timeout is then left to bound the handshake.
+      profiles: [
+        new driver.ExecutionProfile('default', { readTimeout: given.socketOptions?.readTimeout ?? REQUEST_MS }),
+      ],
+      ...given,
+      ...(!given.cloud && { contactPoints }),
+      ...(credentials && { credentials }),
+      ...(sslOptions && { sslOptions }),
+      protocolOptions: {
+        maxVersion: 4,
+        port: points[0]?.port,
+        ...given.protocolOptions,
+        maxSchemaAgreementWaitSeconds: 0,
+      },
+      socketOptions: { connectTimeout: CONNECT_MS, readTimeout: HANDSHAKE_MS, ...given.socketOptions },
+      policies: {
+        reconnection: new driver.policies.reconnection.ConstantReconnectionPolicy(500),
+        // The server stamps our writes: the clocks of CI machines may differ.
+        timestampGeneration: null as never,
+        ...given.policies,
+        loadBalancing: routing.policy(driver.policies.loadBalancing.LoadBalancingPolicy as never),
+        retry: new driver.policies.retry.FallthroughRetryPolicy(),
+      },
+    })
+    return new Session(
+      client,
+      routing,
+      secrets.filter((secret): secret is string => Boolean(secret)),
+    )
+  } catch (error) {
+    throw new CqlformError({
+      code: 'invalid-connection',
+      message: `The driver refuses its options: ${messageOf(error)}`,
+    })
+  }
+}
+
+async function checkClusterName(session: Session, wanted: string | undefined): Promise<void> {
+  if (wanted === undefined) return
+  const [row] = await session.query("SELECT cluster_name FROM system.local WHERE key = 'local'")
+  const live = String(row?.cluster_name)
+  if (live === wanted) return
+  throw new CqlformError({
+    code: 'wrong-cluster',
+    message: `This is the cluster "${live}", not "${wanted}".`,
+    fix: 'Check --hosts and --env.',
+  })
+}
+
+/** Local consistency levels count from the node that is asked, so move to the datacenter if it can be reached. */
+async function enterDatacenter({ client, routing }: Session, datacenter: string | undefined): Promise<void> {
+  if (datacenter === undefined || routing.host(routing.preferredId)?.datacenter === datacenter) return
+  const hosts = client.hosts.values()
+  const members = hosts.filter((host) => host.datacenter === datacenter).map((host) => String(host.hostId))
+  if (members.length === 0) {
+    const known = [...new Set(hosts.map((host) => host.datacenter))].sort()
+    throw new CqlformError({
+      code: 'unknown-datacenter',
+      message: `The cluster has no datacenter "${datacenter}". It has ${listed(known)}.`,
+      fix: 'Correct --datacenter, or leave it out.',
+    })
+  }
+  const tries = members.slice(0, 3).map((hostId) => routing.open(hostId).then(() => hostId))
+  const reached = await within(
+    CONNECT_MS,
+    Promise.any(tries).catch(() => undefined),
+  )
+  if (reached) routing.prefer(reached)
+}

@@ -1,0 +1,57 @@
+import type { Client, QueryOptions, types } from 'cassandra-driver'
+import { within } from './waiting.js'
+import type { Routing } from './routing.js'
+
+export type Row = Readonly<Record<string, unknown>>
+
+/** Gives the rows of every page. */
+export type Query = (cql: string, params?: unknown[], options?: QueryOptions) => Promise<readonly Row[]>
+
+/** The protocol's own numbers, so that naming a level does not load the driver. */
+export const CONSISTENCY = { any: 0, one: 1, quorum: 4, all: 5, serial: 8 } as Record<
+  'any' | 'one' | 'quorum' | 'all' | 'serial',
+  types.consistencies
+>
+
+const CLOSE_MS = 500
+
+/** An open connection to a cluster. Nothing is ever retried behind the caller's back. */
+export class Session {
+  constructor(
+    readonly client: Client,
+    readonly routing: Routing,
+    private readonly secrets: readonly string[],
+  ) {}
+
+  readonly query: Query = async (cql, params = [], options = {}) => {
+    const rows: Row[] = []
+    let pageState: string | undefined
+    do {
+      const page = await this.client.execute(cql, params, { ...options, prepare: false, pageState })
+      for (const row of page.rows ?? []) rows.push(row)
+      pageState = page.pageState
+    } while (pageState)
+    return rows
+  }
+
+  /** Options that send a request to one node and to no other. */
+  pinnedTo(hostId: string): QueryOptions {
+    const host = this.routing.host(hostId)
+    if (host) return { host }
+    throw Object.assign(new Error(`Node ${hostId} has left.`), { name: 'NoHostAvailableError', info: '' })
+  }
+
+  on(hostId: string): Query {
+    return async (cql, params, options) => this.query(cql, params, { ...options, ...this.pinnedTo(hostId) })
+  }
+
+  /** For text that came from elsewhere, such as a script's error. */
+  redact(text: string): string {
+    return this.secrets.reduce((clean, secret) => clean.replaceAll(secret, '***'), text)
+  }
+
+  /** A frozen node never answers the goodbye, so this does not wait long. */
+  async close(): Promise<void> {
+    await within(CLOSE_MS, Promise.all([this.client.shutdown(), this.routing.close()]))
+  }
+}

@@ -1,0 +1,25 @@
+import { systemClock } from '../base/clock.js'
+import { CqlformError } from '../base/diagnostic.js'
+
+/** The promise's value, or `undefined` if it takes longer than that. */
+export function within<Value>(milliseconds: number, promise: Promise<Value>): Promise<Value | undefined> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => resolve(undefined), milliseconds)
+    void promise.then(resolve, reject).finally(() => clearTimeout(timer))
+  })
+}
+
+export function throwIfInterrupted(signal: AbortSignal | undefined): void {
+  if (signal?.aborted) throw new CqlformError({ code: 'interrupted', message: 'The run was interrupted.' })
+}
+
+export async function pause(milliseconds: number, signal?: AbortSignal): Promise<void> {
+  await systemClock.sleep(milliseconds, signal).catch(() => undefined)
+  throwIfInterrupted(signal)
+}
+
+/** Gives the milliseconds since it was made. It counts a machine's sleep, and no change of its clock sets it back. */
+export function stopwatch(): () => number {
+  const [wall, steady] = [Date.now(), performance.now()]
+  return () => Math.max(Date.now() - wall, performance.now() - steady)
+}
