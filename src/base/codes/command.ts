@@ -3,6 +3,14 @@ export const commandCodes = {
   usage: 'The command line has an unknown command or flag, or lacks a value. `cqlform COMMAND --help` lists the flags.',
   'not-confirmed':
     'The command asks before it changes anything, and got no yes. Where there is no terminal, as in a pipeline, pass `--yes`. That flag allows no hazard.',
+  'invalid-config':
+    '`cqlform.config.ts` or a `CQLFORM_*` variable has an unknown key or a value of the wrong kind. An unknown key is refused because a misspelt `clusterName` would otherwise protect nothing. Passwords come only from the environment or a file.',
+  'unknown-environment':
+    "`--env` or `CQLFORM_ENV` must name a key of `environments` in the config. Nothing falls back to the config's common part, which may point at another cluster.",
+  'no-schema':
+    'Name the schema on the command line, as in `cqlform plan schema.cql`, or with `schema` in `cqlform.config.ts`. `cqlform init` starts a project, and `cqlform pull` writes out a keyspace that exists.',
+  'no-keyspace':
+    'The command acts on one keyspace. Name it with `--keyspace`, `CQLFORM_KEYSPACE`, or `keyspace` in the config.',
   'file-error': 'The system refused to read or write a file. The message has its reason and the path.',
   'unexpected-error':
     'Something failed in a way that cqlform has no name for. `CQLFORM_DEBUG=1` adds the stack trace. After an `apply`, run `cqlform plan` to see what is left to do.',
