@@ -1,4 +1,5 @@
 import { type DataType, NATIVE_NAMES, spellType } from '../model/data-type.js'
+import { UNNAMED_KEYSPACE } from '../model/identity.js'
 import type { QualifiedName } from '../model/schema.js'
 
 const words = (text: string): ReadonlySet<string> => new Set(text.split(/\s+/))
@@ -32,8 +33,8 @@ export function quoteTypeName(name: string): string {
   return RESERVED_FOR_TYPES.has(name) || SAFER_QUOTED_AS_TYPE.has(name) ? quote(name) : quoteName(name)
 }
 
-export function quoteQualified({ keyspace, name }: QualifiedName): string {
-  return `${quoteName(keyspace)}.${quoteName(name)}`
+export function quoteQualified({ keyspace, name }: QualifiedName, quoteLast = quoteName): string {
+  return keyspace === UNNAMED_KEYSPACE ? quoteLast(name) : `${quoteName(keyspace)}.${quoteLast(name)}`
 }
 
 export function quoteString(text: string): string {

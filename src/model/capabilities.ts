@@ -8,7 +8,10 @@ export interface Capabilities {
   readonly datacenters?: ReadonlyMap<string, number>
 }
 
-export const OFFLINE: Capabilities = { version: '5.0', settings: new Map() }
+export const OFFLINE: Capabilities = {
+  version: '5.0',
+  settings: new Map([['default_secondary_index', 'legacy_local_table']]),
+}
 
 export function isAtLeast({ version }: Capabilities, major: number, minor: number): boolean {
   const [hasMajor = 0, hasMinor = 0] = version.split(/\D/).map(Number)

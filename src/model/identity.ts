@@ -10,6 +10,9 @@ import type {
   UserFunction,
 } from './schema.js'
 
+/** Stands for the keyspace of files that name none, which only the offline commands accept. */
+export const UNNAMED_KEYSPACE = ''
+
 /** Enough to find an object. Every schema object but a function is its own reference: see `referenceTo`. */
 export interface Reference<Kind extends ObjectKind = ObjectKind> extends QualifiedName {
   readonly kind: Kind
@@ -34,16 +37,22 @@ export function referenceTo(object: SchemaObject): Reference {
 export function labelOf(object: Reference | SchemaObject): string {
   const { kind, keyspace, name } = object
   if (kind === 'keyspace') return keyspace
-  if (kind === 'trigger') return `${keyspace}.${object.table}.${name}`
+  const prefix = keyspace === UNNAMED_KEYSPACE ? '' : `${keyspace}.`
+  if (kind === 'trigger') return `${prefix}${object.table}.${name}`
   const types = 'parameters' in object ? argumentTypesOf(object) : 'argumentTypes' in object && object.argumentTypes
-  if (!types) return `${keyspace}.${name}`
+  if (!types) return `${prefix}${name}`
   // Freezing is no part of a signature.
   const signature = types.map((type) => spellType(freeze(type)).replace(/^frozen<(.*)>$/s, '$1'))
-  return `${keyspace}.${name}(${signature.join(', ')})`
+  return `${prefix}${name}(${signature.join(', ')})`
 }
 
 export function keyOf(object: Reference | SchemaObject): ObjectKey {
   return `${object.kind}:${labelOf(object)}`
+}
+
+/** The key without a signature, which all overloads of a function share. */
+export function nameKeyOf({ kind, keyspace, name, table }: Reference): ObjectKey {
+  return keyOf({ kind, keyspace, name, table })
 }
 
 export function keyspaceKey(keyspace: string): ObjectKey {

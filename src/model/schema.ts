@@ -34,6 +34,8 @@ export interface UserType extends QualifiedName {
 /** Built-in masking functions are in the keyspace `system`. `args` leaves out the column itself. */
 export interface Mask extends QualifiedName {
   readonly args: readonly Term[]
+  /** A user function's signature, which the rules fill in. */
+  readonly argumentTypes?: readonly DataType[]
 }
 
 export interface Column extends Field {
@@ -68,6 +70,8 @@ export interface View extends QualifiedName, PrimaryKey {
   readonly table: string
   readonly columns: '*' | readonly string[]
   readonly where: readonly Restriction[]
+  /** In a statement with no CLUSTERING ORDER, each column keeps the order that it has in the table. */
+  readonly inheritsOrder?: boolean
   readonly options: Options
 }
 

@@ -21,6 +21,10 @@ export interface Statement {
   readonly ifObject?: boolean
   /** The same on the fields or columns of an ALTER. */
   readonly ifMember?: boolean
+  /** The same object may be declared again, if alike: two modules can reach one codec. */
+  readonly shared?: boolean
+  /** Spellings of older servers that were translated. */
+  readonly outdated?: readonly string[]
 }
 
 /** A statement that is not schema, such as an INSERT or a GRANT. Only its first words are kept: it may hold a password. */
@@ -44,6 +48,7 @@ export interface ObjectSource {
   readonly members: ReadonlyMap<string, MemberSource>
   /** An index that was declared without a name. */
   readonly unnamed?: boolean
+  readonly shared?: boolean
 }
 
 /** All of a project's sources, folded into one schema. */

@@ -1,0 +1,87 @@
+import { isLeft } from 'fp-ts/lib/Either.js'
+import * as t from 'io-ts'
+import { CqlformError } from '../../base/diagnostic.js'
+
+/** Runs one statement and returns every page. */
+export type Query = (cql: string, params: unknown[]) => Promise<readonly Record<string, unknown>[]>
+
+// An application's own client may be set to decode collections as Map and Set.
+function collection<Value>(codec: t.Type<Value>, plain: (input: unknown) => unknown): t.Type<Value> {
+  return new t.Type(codec.name, codec.is, (input, context) => codec.validate(plain(input), context), t.identity)
+}
+
+export const TextMap = collection(t.record(t.string, t.string), (input) => (input instanceof Map ? Object.fromEntries(input) : (input ?? {})))
+const Texts = collection(t.array(t.string), (input) => (input instanceof Set ? [...input] : (input ?? [])))
+const Flags = collection(t.array(t.boolean), (input) => input ?? [])
+const MaybeText = t.union([t.string, t.null, t.undefined])
+
+const inKeyspace = { keyspace_name: t.string }
+const inTable = { ...inKeyspace, table_name: t.string }
+
+/** The tables of `system_schema`, with the columns that the model needs. */
+const ROWS = {
+  keyspaces: t.type(inKeyspace),
+  types: t.type({ ...inKeyspace, type_name: t.string, field_names: Texts, field_types: Texts }),
+  tables: t.type({ ...inTable, flags: Texts, id: t.unknown }),
+  columns: t.type({ ...inTable, column_name: t.string, kind: t.string, position: t.number, clustering_order: t.string, type: t.string }),
+  dropped_columns: t.type({ ...inTable, column_name: t.string, kind: MaybeText, type: t.string }),
+  column_masks: t.type({
+    ...inTable,
+    column_name: t.string,
+    function_keyspace: t.string,
+    function_name: t.string,
+    function_argument_types: Texts,
+    function_argument_values: Texts,
+    function_argument_nulls: Flags,
+  }),
+  views: t.type({ ...inKeyspace, view_name: t.string, base_table_name: t.string, include_all_columns: t.boolean, where_clause: t.string }),
+  indexes: t.type({ ...inTable, index_name: t.string, options: TextMap }),
+  triggers: t.type({ ...inTable, trigger_name: t.string, options: TextMap }),
+  functions: t.type({
+    ...inKeyspace,
+    function_name: t.string,
+    argument_names: Texts,
+    argument_types: Texts,
+    return_type: t.string,
+    called_on_null_input: t.boolean,
+    language: t.string,
+    body: t.string,
+  }),
+  aggregates: t.type({
+    ...inKeyspace,
+    aggregate_name: t.string,
+    argument_types: Texts,
+    state_func: t.string,
+    state_type: t.string,
+    final_func: MaybeText,
+    initcond: MaybeText,
+  }),
+}
+
+export type Row<Name extends keyof typeof ROWS> = t.TypeOf<(typeof ROWS)[Name]>
+export type Rows = { readonly [Name in keyof typeof ROWS]: readonly Row<Name>[] }
+
+// Options differ by version, so these are read whole.
+const WITH_OPTIONS = new Set(['keyspaces', 'tables', 'views'])
+const INVALID_QUERY = 0x2200
+
+export async function readRows(query: Query, keyspaces: readonly string[]): Promise<Rows> {
+  const read = async ([table, codec]: [string, t.TypeC<t.Props>]): Promise<[string, unknown[]]> => {
+    const columns = WITH_OPTIONS.has(table) ? '*' : Object.keys(codec.props).join(', ')
+    const cql = `SELECT ${columns} FROM system_schema.${table} WHERE keyspace_name IN (${keyspaces.map(() => '?').join(', ')})`
+    const rows = await query(cql, [...keyspaces]).catch((error: unknown) => {
+      const lacksMasks = table === 'column_masks' && t.type({ code: t.literal(INVALID_QUERY) }).is(error)
+      if (lacksMasks) return []
+      throw error
+    })
+    return [table, rows.map((row) => decode(codec, row, table))]
+  }
+  return Object.fromEntries(await Promise.all(Object.entries<t.TypeC<t.Props>>(ROWS as never).map(read))) as unknown as Rows
+}
+
+export function decode<Value>(codec: t.Decoder<unknown, Value>, input: unknown, table: string): Value {
+  const decoded = codec.decode(input)
+  if (!isLeft(decoded)) return decoded.right
+  const column = decoded.left[0]?.context[1]?.key ?? 'a value'
+  throw new CqlformError({ code: 'unreadable-schema', message: `In system_schema.${table}, ${column} is not what Cassandra 4.1 or 5.0 stores.` })
+}

@@ -1,0 +1,48 @@
+import type { Cursor } from './cursor.js'
+
+const VERBS = new Set(['create', 'alter', 'drop'])
+const SUBJECTS = new Set(
+  `keyspace schema table columnfamily type index custom materialized function aggregate trigger or search role user
+  identity`.split(/\s+/),
+)
+const DATA_WORDS = new Set('insert update delete select truncate begin grant revoke list add'.split(' '))
+
+/** cqlsh runs these itself, and needs no semicolon after them. */
+const SHELL_WORDS = new Set(
+  `source consistency serial copy desc describe show tracing expand paging capture login help clear cls exit quit
+  elapsed history`.split(/\s+/),
+)
+
+/** These words begin nothing else, so they mark a new statement even where a semicolon is missing. */
+export function seesSchemaStatement(cursor: Cursor): boolean {
+  const { keyword, line } = cursor.peek()
+  if (keyword === 'use') return line > cursor.previous.line && cursor.peek(2).keyword === ';'
+  const isAtColumnList = ['(', ',', ';'].includes(cursor.peek(2).keyword)
+  return VERBS.has(keyword) && SUBJECTS.has(cursor.peek(1).keyword) && !isAtColumnList
+}
+
+/** The opening words of a statement that is valid but is not schema. */
+export function seesOtherStatement(cursor: Cursor): string | undefined {
+  const { keyword } = cursor.peek()
+  if (DATA_WORDS.has(keyword) && (keyword !== 'add' || cursor.peek(1).keyword === 'identity')) return keyword.toUpperCase()
+  if (SHELL_WORDS.has(keyword)) return keyword.toUpperCase()
+  const subject = VERBS.has(keyword) ? cursor.peek(1).keyword : ''
+  return ['role', 'user', 'identity'].includes(subject) ? `${keyword} ${subject}`.toUpperCase() : undefined
+}
+
+/** Takes the tokens of the statement that begins here, and not its semicolon. */
+export function takeStatement(cursor: Cursor, onToken: () => void = () => cursor.failIfUnreadable()): void {
+  const first = cursor.peek()
+  let isInBatch = first.keyword === 'begin'
+  do {
+    if (cursor.sees('apply', 'batch')) isInBatch = false
+    onToken()
+    cursor.take()
+    if (SHELL_WORDS.has(first.keyword) && first.keyword !== 'copy' && cursor.peek().line > first.line) return
+  } while (cursor.peek().type !== 'end' && (isInBatch || !cursor.sees(';')) && !seesSchemaStatement(cursor))
+}
+
+/** After a mistake: on to the next statement. */
+export function skipRest(cursor: Cursor): void {
+  while (cursor.peek().type !== 'end' && !cursor.sees(';') && !seesSchemaStatement(cursor)) cursor.take()
+}

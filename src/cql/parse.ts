@@ -1,0 +1,120 @@
+import { CqlformError, type Diagnostic, type SourceLocation } from '../base/diagnostic.js'
+import type { DataType } from '../model/data-type.js'
+import { labelOf, nameKeyOf, UNNAMED_KEYSPACE } from '../model/identity.js'
+import type { IndexTarget, ObjectKey } from '../model/schema.js'
+import type { MemberSource, NotRun, Source, Statement } from '../model/source.js'
+import type { Restriction, Term } from '../model/term.js'
+import { seesOtherStatement, seesSchemaStatement, skipRest, takeStatement } from './boundaries.js'
+import { Cursor, Mistake } from './cursor.js'
+import { readChange } from './parse-change.js'
+import { readDataType } from './parse-data-type.js'
+import { readIndexTarget } from './parse-index.js'
+import { readTerm, readWhere } from './parse-term.js'
+import { attachRenameHints } from './rename-hints.js'
+import { StatementReader } from './statement-reader.js'
+import type { Variables } from './variables.js'
+
+export interface ParseOptions {
+  readonly file: string
+  /** For unqualified names, until a USE. */
+  readonly keyspace?: string
+  readonly variables?: Variables
+}
+
+/** Reads a whole file. It never throws: each mistake is in the result, and the reading resumes after it. */
+export function parseCql(text: string, { file, keyspace = UNNAMED_KEYSPACE, variables = {} }: ParseOptions): Source {
+  const cursor = new Cursor(text, file, keyspace, variables)
+  const statements: Statement[] = []
+  const errors: Diagnostic[] = []
+  const broken: ObjectKey[] = []
+  const notRun: NotRun[] = []
+  const memberMaps: Map<string, MemberSource>[] = []
+  while (cursor.peek().type !== 'end') {
+    if (cursor.accept(';')) continue
+    const first = cursor.peek()
+    const at = cursor.locate()
+    const reader = new StatementReader(cursor)
+    const isWhole = reader.attempt(() => {
+      const other = seesOtherStatement(cursor)
+      if (other) {
+        takeStatement(cursor, () => cursor.peek().type === 'unclosed' && cursor.failIfUnreadable())
+        notRun.push({ statement: other, at })
+      } else if (cursor.accept('use')) {
+        cursor.keyspace = cursor.name('a keyspace name')
+        expectEnd(cursor)
+      } else {
+        const change = readChange(reader)
+        expectEnd(cursor)
+        const { members, ifObject, ifMember, outdated } = reader
+        if (reader.errors.length === 0) statements.push({ change, at, members, ifObject, ifMember, outdated })
+      }
+    })
+    if (!isWhole && cursor.peek() === first) cursor.take()
+    if (!isWhole) skipRest(cursor)
+    const { target } = reader
+    memberMaps.push(reader.members)
+    for (const error of reader.errors) errors.push(target ? { ...error, object: labelOf(target) } : error)
+    if (target && reader.errors.length > 0) broken.push(nameKeyOf(target))
+  }
+  return { statements, errors: errors.concat(attachRenameHints(cursor, memberMaps)), broken, notes: [], notRun }
+}
+
+function expectEnd(cursor: Cursor): void {
+  const beginsAnother = seesSchemaStatement(cursor) || (cursor.peek().line > cursor.previous.line && seesOtherStatement(cursor))
+  if (!cursor.sees(';') && cursor.peek().type !== 'end' && !beginsAnother) cursor.expected('";"')
+}
+
+export interface ScriptStatement {
+  readonly cql: string
+  readonly at: SourceLocation
+}
+
+/** A script's statements, without comments and with variables filled. A batch is one statement. */
+export function splitStatements(text: string, file: string, variables: Variables = {}): ScriptStatement[] {
+  return parseWhole(new Cursor(text, file, UNNAMED_KEYSPACE, variables), true, (cursor) => {
+    const statements: ScriptStatement[] = []
+    while (cursor.peek().type !== 'end') {
+      if (cursor.accept(';')) continue
+      const at = cursor.locate()
+      let cql = ''
+      takeStatement(cursor, () => {
+        cursor.failIfUnreadable()
+        cql += (cursor.peek().followsGap && cql ? ' ' : '') + cursor.peek().text
+      })
+      statements.push({ cql, at })
+    }
+    return statements
+  })
+}
+
+export function parseDataType(text: string): DataType {
+  return parseFragment(text, (cursor) => readDataType(cursor, UNNAMED_KEYSPACE))
+}
+
+export function parseTerm(text: string): Term {
+  return parseFragment(text, readTerm)
+}
+
+export function parseWhere(text: string): Restriction[] {
+  return parseFragment(text, readWhere)
+}
+
+export function parseIndexTargets(text: string): IndexTarget[] {
+  return parseFragment(text, (cursor) => (text ? cursor.separated(',', () => readIndexTarget(cursor)) : []))
+}
+
+function parseFragment<Result>(text: string, read: (cursor: Cursor) => Result): Result {
+  return parseWhole(new Cursor(text, '', UNNAMED_KEYSPACE), false, read)
+}
+
+function parseWhole<Result>(cursor: Cursor, isFile: boolean, read: (cursor: Cursor) => Result): Result {
+  try {
+    const result = read(cursor)
+    if (cursor.peek().type !== 'end') cursor.expected('nothing more')
+    return result
+  } catch (error) {
+    if (!(error instanceof Mistake)) throw error
+    const { at: _, ...unlocated } = error.diagnostic
+    throw new CqlformError(isFile ? error.diagnostic : unlocated)
+  }
+}

@@ -1,0 +1,164 @@
+import { isLeft } from 'fp-ts/lib/Either.js'
+import { append, compareText } from '../base/collections.js'
+import { describeLocation, type Note } from '../base/diagnostic.js'
+import { listed } from '../base/text.js'
+import { OFFLINE } from './capabilities.js'
+import { type Change, targetOf } from './change.js'
+import { tableKeyOf } from './dependencies.js'
+import { Draft } from './draft.js'
+import { sameDefinition, sameOptions } from './equality.js'
+import { FoldFailures, type Stuck } from './fold-failures.js'
+import { keyOf, kindOfKey, labelOf, labelOfKey, nameKeyOf } from './identity.js'
+import { defaultIndexName } from './index-identity.js'
+import { applyChange, checkNew } from './rules/apply-change.js'
+import { Hearing, type Refusal, type Server } from './rules/hearing.js'
+import type { Keyspace, ObjectKey, SchemaObject } from './schema.js'
+import type { DesiredSchema, ObjectSource, Source, Statement } from './source.js'
+import { changeThatApplies, modernise, sourceAfter } from './statement-effects.js'
+
+const IMAGINED: Server = { capabilities: OFFLINE, isImagined: true }
+
+/** A keyspace that files use without declaring it. */
+export function bareKeyspace(name: string): Keyspace {
+  return { kind: 'keyspace', keyspace: name, name, options: {} }
+}
+
+/** Runs all statements against an imagined server. Those on one object keep their order; each waits for what it names. */
+export function foldSources(sources: readonly Source[]): DesiredSchema {
+  const statements = sources.flatMap((source) => source.statements).map(modernise)
+  const fold = new Fold(new FoldFailures(sources))
+  fold.assumeKeyspaces(statements)
+  for (const statement of statements) fold.add(statement)
+  const { unsound, failed, errors, unreadable } = fold.failures.conclude(fold.draft, fold.stuck(), fold.sources)
+  const all = [...fold.draft.schema]
+  const isDeclared = (object: SchemaObject): boolean => object.kind !== 'keyspace' || Object.keys(object.options).length > 0
+  return {
+    schema: new Map(all.filter(([key, object]) => !unsound.has(key) && isDeclared(object))),
+    keyspaces: [...new Set([...fold.draft.schema.keys(), ...unsound.keys()])].filter((key) => kindOfKey(key) === 'keyspace').map(labelOfKey).sort(compareText),
+    sources: fold.sources,
+    errors,
+    failed,
+    unsound,
+    unreadable,
+    notes: [...sources.flatMap((source) => source.notes), ...translationNote(statements), ...fold.notes],
+    notRun: sources.flatMap((source) => source.notRun),
+  }
+}
+
+function translationNote(statements: readonly Statement[]): Note[] {
+  const spellings = new Set(statements.flatMap(({ outdated = [] }) => outdated))
+  if (spellings.size === 0) return []
+  const at = statements.find(({ outdated = [] }) => outdated.length > 0)?.at
+  return [{ message: `Spellings of older servers were translated, or left out as having no effect: ${listed([...spellings], 20)}.`, at }]
+}
+
+function subjectOf(change: Change): ObjectKey {
+  if (change.kind !== 'Create' || change.object.kind !== 'index' || change.object.name) return nameKeyOf(targetOf(change))
+  return keyOf({ ...change.object, name: defaultIndexName(change.object.table, change.object.targets) })
+}
+
+class Fold {
+  readonly draft = new Draft()
+  readonly sources = new Map<ObjectKey, ObjectSource>()
+  readonly notes: Note[] = []
+  /** For each object, the statements that have not run yet. Only the first has been tried. */
+  private readonly queues = new Map<ObjectKey, { statements: Statement[]; refusals: readonly Refusal[] }>()
+  /** The queues to try again when an object changes. */
+  private readonly waiting = new Map<ObjectKey, ObjectKey[]>()
+
+  constructor(readonly failures: FoldFailures) {}
+
+  assumeKeyspaces(statements: readonly Statement[]): void {
+    const used = new Set(statements.flatMap(({ change }) => (change.kind === 'Drop' ? [] : [targetOf(change).keyspace])))
+    for (const { change } of statements) if (change.kind === 'Create' && change.object.kind === 'keyspace') used.delete(change.object.name)
+    this.draft.commit({ put: [...used].map(bareKeyspace) })
+  }
+
+  add(statement: Statement): void {
+    const subject = subjectOf(statement.change)
+    const queue = this.queues.get(subject) ?? { statements: [], refusals: [] }
+    this.queues.set(subject, queue)
+    // An ALTER may be written before its CREATE.
+    const goesFirst = statement.change.kind === 'Create' && queue.refusals.some(({ awaits }) => awaits === subject) && !this.draft.get(subject)
+    if (goesFirst) queue.statements.unshift(statement)
+    else queue.statements.push(statement)
+    if (!goesFirst && queue.statements.length > 1) return
+    const ready = [subject]
+    for (const each of ready) this.runQueue(each, ready)
+  }
+
+  stuck(): Stuck[] {
+    return [...this.queues].flatMap(([subject, { statements: [statement], refusals }]) => (statement ? [{ subject, statement, refusals }] : []))
+  }
+
+  private runQueue(subject: ObjectKey, ready: ObjectKey[]): void {
+    const queue = this.queues.get(subject)
+    if (!queue) return
+    let ran = 0
+    for (const statement of queue.statements) {
+      queue.refusals = this.attempt(statement)
+      const awaited = statement.change.kind === 'Drop' ? undefined : queue.refusals.find(({ awaits }) => awaits)?.awaits
+      if (awaited) {
+        append(this.waiting, awaited, subject)
+        break
+      }
+      if (queue.refusals.length > 0) this.failures.add({ subject, statement, refusals: queue.refusals })
+      ran++
+    }
+    queue.statements.splice(0, ran)
+    if (queue.statements.length === 0) this.queues.delete(subject)
+    if (ran === 0) return
+    for (const waiter of this.waiting.get(subject) ?? []) ready.push(waiter)
+    this.waiting.delete(subject)
+  }
+
+  private attempt(statement: Statement): readonly Refusal[] {
+    const change = changeThatApplies(statement, this.draft)
+    if (!change) return []
+    const table = change.kind === 'Create' ? tableKeyOf(change.object) : undefined
+    if (table && this.queues.has(table)) return [{ code: 'unknown-object', message: 'Its table is not complete.', awaits: table }]
+    const verdict = applyChange(this.draft, change, IMAGINED)
+    if (isLeft(verdict)) return change.kind === 'Create' ? this.weighRepeat(statement, change.object, verdict.left) : verdict.left
+    const key = keyOf(targetOf(verdict.right.change))
+    this.draft.commit(verdict.right)
+    for (const removed of verdict.right.remove ?? []) this.sources.delete(removed)
+    if (change.kind !== 'Drop') this.sources.set(key, sourceAfter(this.sources.get(key), statement, change))
+    else if (change.target.kind === 'keyspace') this.noteDroppedKeyspace(statement, change.target.name)
+    return []
+  }
+
+  private noteDroppedKeyspace({ at }: Statement, name: string): void {
+    this.notes.push({ object: name, at, message: 'DROP KEYSPACE only clears what the files declared before it. The live keyspace is never dropped.' })
+  }
+
+  /** A second CREATE is no mistake if it says IF NOT EXISTS, or is the same declaration reached again. */
+  private weighRepeat(statement: Statement, written: SchemaObject, refusals: readonly Refusal[]): readonly Refusal[] {
+    const [only, ...more] = refusals
+    const heldBy = only?.code === 'duplicate-object' && more.length === 0 ? only.obstacles?.[0] : undefined
+    const first = heldBy && this.draft.get(heldBy)
+    if (!only || !heldBy || first?.kind !== written.kind) return refusals
+    const source = this.sources.get(heldBy)
+    const where = source?.at ? ` at ${describeLocation(source.at)}` : ''
+    const again = checkNew(new Hearing(this.draft, written.keyspace, IMAGINED), written)
+    const isAlike = sameDefinition(again, first, this.draft, OFFLINE) && sameOptions(again, first)
+    if (isAlike && (statement.shared || source?.shared) && again.name === first.name) {
+      this.sources.set(heldBy, mergeSources(source, statement))
+      return []
+    }
+    if (!statement.ifObject || source?.shared) return [{ ...only, fix: `The other is declared${where}${isAlike ? '' : ', and differs'}.` }]
+    if (!isAlike) {
+      const message = `IF NOT EXISTS makes this second, different definition count for nothing. The one${where} stands.`
+      this.notes.push({ object: labelOf(first), at: statement.at, message })
+    }
+    return []
+  }
+}
+
+function mergeSources(first: ObjectSource | undefined, { members: more = new Map() }: Statement): ObjectSource {
+  const members = new Map(first?.members)
+  for (const [name, member] of more) {
+    const { at = member.at, renamedFrom = member.renamedFrom, noteWhenAdded = member.noteWhenAdded } = members.get(name) ?? {}
+    members.set(name, { at, renamedFrom, noteWhenAdded })
+  }
+  return { ...first, members }
+}

@@ -1,0 +1,42 @@
+import type { Hearing } from '../rules/hearing.js'
+import type { TextMap } from '../schema.js'
+import { classNames, decimal, integer, matching, readEntries, readValue, refuseClass, type ValueRule } from './value-rules.js'
+
+export const COMPRESSION_PACKAGE = 'org.apache.cassandra.io.compress'
+export const DEFAULT_CHUNK = { chunk_length_in_kb: '16' }
+
+const COMPRESSORS = new Map<string, Readonly<Record<string, ValueRule>>>(
+  Object.entries({
+    LZ4Compressor: { lz4_compressor_type: matching(/^(fast|high)$/, 'fast or high'), lz4_high_compressor_level: integer(1, 17) },
+    ZstdCompressor: { compression_level: integer(-131_072, 22) },
+    SnappyCompressor: {},
+    DeflateCompressor: {},
+    NoopCompressor: {},
+  }),
+)
+
+const powerOfTwo: ValueRule = {
+  expects: 'a power of two',
+  read: (text) => (Number.isInteger(Math.log2(Number(text))) ? integer(1, 2 ** 20).read(text) : undefined),
+}
+
+export function readCompression(hearing: Hearing, map: TextMap): TextMap {
+  const { enabled = 'true', ...rest } = map
+  const { class: written, chunk_length_in_kb: chunk, min_compress_ratio: ratioText = '0', ...entries } = rest
+  if (enabled.toLowerCase() !== 'true' || Object.keys(map).length === 0) {
+    if (Object.keys(rest).length > 0) hearing.refuse('invalid-option', "With 'enabled': false, compression takes nothing else.")
+    hearing.needFeature('uncompressedTables')
+    return { enabled: 'false' }
+  }
+  const { full, short } = classNames(written ?? '', COMPRESSION_PACKAGE)
+  const rules = short === undefined ? undefined : COMPRESSORS.get(short)
+  if (rules) readEntries(hearing, short ?? full, entries, rules)
+  else if (short !== undefined) refuseClass(hearing, 'compression', written, [...COMPRESSORS.keys()])
+  const ratio = Number(ratioText) === 0 ? undefined : readValue(hearing, 'min_compress_ratio', ratioText, decimal(1))
+  return {
+    class: full,
+    chunk_length_in_kb: readValue(hearing, 'chunk_length_in_kb', chunk ?? DEFAULT_CHUNK.chunk_length_in_kb, powerOfTwo),
+    ...(ratio && { min_compress_ratio: ratio }),
+    ...entries,
+  }
+}

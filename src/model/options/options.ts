@@ -1,0 +1,167 @@
+import { isDeepStrictEqual } from 'node:util'
+import { didYouMean } from '../../base/text.js'
+import { isAtLeast } from '../capabilities.js'
+import { settingOf } from '../features.js'
+import type { Hearing } from '../rules/hearing.js'
+import type { Options, TextMap } from '../schema.js'
+import { COMPACTION_PACKAGE, DEFAULT_THRESHOLDS, readCompaction } from './compaction.js'
+import { COMPRESSION_PACKAGE, DEFAULT_CHUNK, readCompression } from './compression.js'
+import { REPLICATION_PACKAGE, readReplication } from './replication.js'
+import { anyText, classNames, decimal, flag, integer, oneOf, readEntries, readValue, retryPolicy, type ValueRule } from './value-rules.js'
+
+type Value = string | TextMap
+
+type Option = {
+  readonly default?: Value
+  readonly needs50?: boolean
+} & (
+  | { readonly rule: ValueRule; readonly isText?: boolean }
+  | {
+      readonly readMap: (hearing: Hearing, map: TextMap) => TextMap
+      readonly javaPackage?: string
+      /** Entries that mean the same when left out. */
+      readonly implied?: TextMap
+    }
+)
+
+const rowsPerPartition: ValueRule = {
+  expects: 'ALL, NONE or a whole number',
+  read: (text) => (Number(text) === 0 ? 'NONE' : (oneOf('ALL', 'NONE').read(text) ?? integer(1).read(text))),
+}
+
+const TABLE_OPTIONS: Readonly<Record<string, Option>> = {
+  additional_write_policy: { rule: retryPolicy, isText: true, default: '99p' },
+  allow_auto_snapshot: { rule: flag, default: 'true', needs50: true },
+  auto_repair: { readMap: (_, map) => map, needs50: true, default: {}, implied: { full_enabled: 'true', incremental_enabled: 'true', preview_repaired_enabled: 'true', priority: '0' } },
+  bloom_filter_fp_chance: { rule: decimal(0.0000672, 1), default: '0.01' },
+  caching: {
+    readMap: (hearing, map) => ({
+      keys: 'NONE',
+      rows_per_partition: 'NONE',
+      ...readEntries(hearing, 'caching', map, { keys: oneOf('ALL', 'NONE'), rows_per_partition: rowsPerPartition }),
+    }),
+    default: { keys: 'ALL', rows_per_partition: 'NONE' },
+  },
+  cdc: { rule: flag, default: 'false' },
+  comment: { rule: anyText, isText: true, default: '' },
+  compaction: {
+    readMap: readCompaction,
+    javaPackage: COMPACTION_PACKAGE,
+    implied: DEFAULT_THRESHOLDS,
+    default: { class: `${COMPACTION_PACKAGE}.SizeTieredCompactionStrategy`, ...DEFAULT_THRESHOLDS },
+  },
+  compression: {
+    readMap: readCompression,
+    javaPackage: COMPRESSION_PACKAGE,
+    implied: DEFAULT_CHUNK,
+    default: { class: `${COMPRESSION_PACKAGE}.LZ4Compressor`, ...DEFAULT_CHUNK },
+  },
+  crc_check_chance: { rule: decimal(0, 1), default: '1' },
+  default_time_to_live: { rule: integer(0, 630_720_000), default: '0' },
+  gc_grace_seconds: { rule: integer(0), default: '864000' },
+  incremental_backups: { rule: flag, default: 'true', needs50: true },
+  max_index_interval: { rule: integer(1), default: '2048' },
+  memtable: { rule: anyText, isText: true, default: 'default' },
+  memtable_flush_period_in_ms: { rule: integer(0), default: '0' },
+  min_index_interval: { rule: integer(1), default: '128' },
+  read_repair: { rule: oneOf('BLOCKING', 'NONE'), isText: true, default: 'BLOCKING' },
+  speculative_retry: { rule: retryPolicy, isText: true, default: '99p' },
+}
+
+const KEYSPACE_OPTIONS: Readonly<Record<string, Option>> = {
+  replication: { readMap: readReplication, javaPackage: REPLICATION_PACKAGE },
+  durable_writes: { rule: flag, default: 'true' },
+}
+
+const ALL = new Map(Object.entries({ ...TABLE_OPTIONS, ...KEYSPACE_OPTIONS }))
+
+export function isOption(name: string): boolean {
+  return ALL.has(name)
+}
+
+export function isTextOption(name: string): boolean {
+  const option = ALL.get(name)
+  return option !== undefined && 'isText' in option
+}
+
+/** What a new object with these options gets for one that they leave out. */
+export function defaultOption(options: Options, name: string): Value | undefined {
+  const isLeveled = name === 'bloom_filter_fp_chance' && compactionOf(options).class === `${COMPACTION_PACKAGE}.LeveledCompactionStrategy`
+  return isLeveled ? '0.1' : ALL.get(name)?.default
+}
+
+export function effectiveOption(options: Options, name: string): Value | undefined {
+  return options[name] ?? defaultOption(options, name)
+}
+
+export function numberOption(options: Options, name: string): number {
+  return Number(effectiveOption(options, name))
+}
+
+export function compactionOf({ compaction }: Options): TextMap {
+  return typeof compaction === 'object' ? compaction : {}
+}
+
+export function withoutDefaults(options: Options): Options {
+  return Object.fromEntries(Object.entries(options).filter(([name, value]) => !sameOption(name, value, defaultOption(options, name))))
+}
+
+/** The shortest map that means the same: the class first and without its package, and nothing that is implied. */
+export function tidyOption(name: string, { class: className, ...entries }: TextMap): TextMap {
+  const option = ALL.get(name)
+  const { javaPackage = '', implied = {} } = option && 'readMap' in option ? option : {}
+  const stated = Object.entries(entries).filter(([key, value]) => implied[key] !== value)
+  return { ...(className !== undefined && { class: classNames(className, javaPackage).short ?? className }), ...Object.fromEntries(stated) }
+}
+
+export function sameOption(name: string, a: Value | undefined, b: Value | undefined): boolean {
+  return a === b || isDeepStrictEqual(meaningOf(name, a), meaningOf(name, b))
+}
+
+// The server keeps a map's values as they were typed.
+function meaningOf(name: string, value: Value | undefined): Value | undefined {
+  if (typeof value !== 'object') return value?.replace(/\r\n?/g, '\n')
+  const plain = (text: string): string => (/^[\d.]+$/.test(text) ? String(Number(text)) : text.toLowerCase().replaceAll(' ', ''))
+  const entries = Object.entries(value).map(([key, text]): [string, string] => [key, key === 'class' ? text : plain(text)])
+  return tidyOption(name, Object.fromEntries(entries.filter(([, text]) => name !== 'replication' || text !== '0')))
+}
+
+/** A statement's options in canonical form. */
+export function readOptions(hearing: Hearing, kind: 'keyspace' | 'table' | 'view', options: Options): Options {
+  const known = kind === 'keyspace' ? KEYSPACE_OPTIONS : TABLE_OPTIONS
+  const entries = Object.entries(options).flatMap(([name, written]): [string, Value][] => {
+    const option = Object.hasOwn(known, name) ? known[name] : undefined
+    if (!option) {
+      hearing.refuse('invalid-option', `A ${kind} has no option ${name}.`, { fix: didYouMean(name, Object.keys(known)) })
+      return []
+    }
+    const value = readOption(hearing, name, option, written)
+    if (value === undefined) return []
+    if (option.needs50 && !isAtLeast(hearing.capabilities, 5, 0) && sameOption(name, value, option.default)) return []
+    if (option.needs50) hearing.needFeature('newerOptions')
+    checkAgainstSettings(hearing, name, value)
+    return [[name, value]]
+  })
+  return Object.fromEntries(entries)
+}
+
+function readOption(hearing: Hearing, name: string, option: Option, written: Value): Value | undefined {
+  if ('rule' in option && typeof written === 'string') return readValue(hearing, name, written, option.rule)
+  if ('readMap' in option && typeof written === 'object') return option.readMap(hearing, written)
+  hearing.refuse('invalid-option', `${name} must be ${'rule' in option ? option.rule.expects : "a map, as {'key': 'value'}"}.`)
+  return undefined
+}
+
+function checkAgainstSettings(hearing: Hearing, name: string, value: Value): void {
+  const { capabilities } = hearing
+  for (const setting of ['table_properties_disallowed', 'table_properties_ignored'] as const) {
+    if (settingOf(capabilities, setting)?.split(/\W+/).includes(name)) {
+      hearing.refuse('feature-unavailable', `This server does not let a table set ${name}.`, { fix: `Its setting is ${setting}.` })
+    }
+  }
+  if (name === 'cdc' && value === 'true') hearing.needFeature('cdc')
+  const memtables = settingOf(capabilities, 'memtable.configurations')
+  if (name === 'memtable' && typeof value === 'string' && value !== 'default' && memtables?.includes(`${value}=`) === false) {
+    hearing.refuse('feature-unavailable', `This server has no memtable configuration named '${value}'.`)
+  }
+}

@@ -1,0 +1,67 @@
+import { type Capabilities, isAtLeast } from '../capabilities.js'
+import { type DataType, isCollection, isUnfrozen, type NativeName, sameType, tupleOf } from '../data-type.js'
+import type { Hearing } from './hearing.js'
+
+type Widenings = Partial<Record<NativeName, readonly NativeName[]>>
+
+// The types whose stored values each type can read and keep in order, and those that it can only read.
+const SORTS_LIKE: Widenings = { text: ['ascii'], blob: ['ascii', 'text'] }
+const READS: Widenings = { bigint: ['timestamp'], timestamp: ['bigint'], uuid: ['timeuuid'], varint: ['int', 'bigint', 'timestamp'], date: ['int'], time: ['bigint'] }
+const WIDTHS: Partial<Record<NativeName, number>> = { boolean: 1, int: 4, float: 4, bigint: 8, double: 8, timestamp: 8, uuid: 16, timeuuid: 16 }
+
+/** The server remembers user types as tuples. One level is expanded here, since a full expansion can be exponential. */
+export function asRemembered(hearing: Hearing, type: DataType, isInside = false): DataType {
+  const inner = (each: DataType): DataType => asRemembered(hearing, each, isInside)
+  switch (type.kind) {
+    case 'udt': {
+      const fields = hearing.draft.find({ kind: 'type', keyspace: hearing.keyspace, name: type.name })?.fields ?? []
+      return tupleOf(isInside ? [] : fields.map((field) => asRemembered(hearing, field.type, true)))
+    }
+    case 'list':
+    case 'set':
+      return { ...type, element: inner(type.element) }
+    case 'map':
+      return { ...type, key: inner(type.key), value: inner(type.value) }
+    case 'tuple':
+      return tupleOf(type.members.map(inner))
+    default:
+      return type
+  }
+}
+
+/** Whether the server lets a column of type `next` take the name of a dropped one, whose cells may still be on disk. */
+export function canFollow(next: DataType, previous: DataType, capabilities: Capabilities): boolean {
+  const isBlob = next.kind === 'native' && next.name === 'blob'
+  if (isBlob && isCollection(previous) && isAtLeast(capabilities, 5, 0)) return false
+  if (!reads(next, previous) || widthOf(next) !== widthOf(previous) || isUnfrozen(next) !== isUnfrozen(previous)) return false
+  if (next.kind === 'list' && previous.kind === 'list') return canFollow(next.element, previous.element, capabilities)
+  return next.kind === 'map' && previous.kind === 'map' ? canFollow(next.value, previous.value, capabilities) : true
+}
+
+function widthOf(type: DataType): number | undefined {
+  if (type.kind === 'native') return WIDTHS[type.name]
+  const width = type.kind === 'vector' ? widthOf(type.element) : undefined
+  return type.kind === 'vector' && width ? width * type.dimensions : undefined
+}
+
+function reads(next: DataType, previous: DataType): boolean {
+  if (next.kind === 'native' && next.name === 'blob') return true
+  if (next.kind === 'native' && previous.kind === 'native' && READS[next.name]?.includes(previous.name)) return true
+  return fits(next, previous, reads)
+}
+
+function sortsLike(next: DataType, previous: DataType): boolean {
+  return fits(next, previous, sortsLike)
+}
+
+/** Keys must keep their order; `values` judges all else. */
+function fits(next: DataType, previous: DataType, values: typeof reads): boolean {
+  if (sameType(next, previous)) return true
+  if (isUnfrozen(next) !== isUnfrozen(previous)) return false
+  if (next.kind === 'native' && previous.kind === 'native') return SORTS_LIKE[next.name]?.includes(previous.name) ?? false
+  if (next.kind === 'list' && previous.kind === 'list') return values(next.element, previous.element)
+  if (next.kind === 'set' && previous.kind === 'set') return sortsLike(next.element, previous.element)
+  if (next.kind === 'map' && previous.kind === 'map') return sortsLike(next.key, previous.key) && values(next.value, previous.value)
+  if (next.kind !== 'tuple' || previous.kind !== 'tuple') return false
+  return previous.members.every((member, position) => next.members[position] && values(next.members[position], member))
+}

@@ -1,0 +1,91 @@
+import type { ErrorCode } from '../../base/codes/index.js'
+import { didYouMean } from '../../base/text.js'
+import type { Capabilities } from '../capabilities.js'
+import type { Change } from '../change.js'
+import type { Draft, Edit } from '../draft.js'
+import { excessOf, type FeatureName, type LimitName, lackOf } from '../features.js'
+import { labelOf, nameKeyOf, type Reference } from '../identity.js'
+import type { Field, ObjectKey, ObjectKind, ObjectOfKind } from '../schema.js'
+
+/** One reason why a change cannot be made. */
+export interface Refusal {
+  readonly code: ErrorCode
+  readonly message: string
+  readonly fix?: string
+  /** The field or column that it concerns. */
+  readonly member?: string
+  /** A later change to this object could lift the refusal. For a function, the key has no signature. */
+  readonly awaits?: ObjectKey
+  /** Dropping these objects would lift it. */
+  readonly obstacles?: readonly ObjectKey[]
+  /** The obstacles must not come back afterwards. */
+  readonly forGood?: boolean
+}
+
+/** What a rule yields. It is void if the rule refused anything. */
+export interface Ruling extends Edit {
+  /** The change as it should be sent, where that differs from how it was written. */
+  readonly change?: Change
+}
+
+export interface Server {
+  readonly capabilities: Capabilities
+  /**
+   * True while files are folded. No rows exist then and the server is not yet known, so what only harms stored data,
+   * or what only newer servers refuse, passes.
+   */
+  readonly isImagined?: boolean
+}
+
+/** What the rules see while they judge one change, and where they put every reason against it. */
+export class Hearing {
+  readonly refusals: Refusal[] = []
+  readonly capabilities: Capabilities
+  readonly isImagined: boolean
+
+  constructor(
+    readonly draft: Draft,
+    readonly keyspace: string,
+    server: Server,
+  ) {
+    this.capabilities = server.capabilities
+    this.isImagined = server.isImagined ?? false
+  }
+
+  refuse(code: ErrorCode, message: string, more: Omit<Refusal, 'code' | 'message'> = {}): void {
+    this.refusals.push({ code, message, ...more })
+  }
+
+  needFeature(feature: FeatureName, member?: string): void {
+    const lack = lackOf(this.capabilities, feature)
+    if (lack && !this.refusals.some(({ message }) => message === lack.message)) {
+      this.refusals.push({ code: 'feature-unavailable', ...lack, member })
+    }
+  }
+
+  needAtMost(limit: LimitName, count: number): void {
+    const excess = excessOf(this.capabilities, limit, count)
+    if (excess) this.refusals.push({ code: 'feature-unavailable', ...excess })
+  }
+
+  need<Kind extends ObjectKind>(reference: Reference<Kind>, member?: string): ObjectOfKind<Kind> | undefined {
+    const object = this.draft.find(reference)
+    if (object) return object
+    const code = reference.kind === 'type' ? 'unknown-type' : reference.kind === 'keyspace' ? 'unknown-keyspace' : 'unknown-object'
+    this.refuse(code, `The ${reference.kind} ${labelOf(reference)} is not declared.`, { awaits: nameKeyOf(reference), member })
+    return undefined
+  }
+
+  needMember<Member extends Field>(owner: Reference, members: ReadonlyMap<string, Member>, name: string): Member | undefined {
+    const member = members.get(name)
+    if (member) return member
+    const message = `The ${owner.kind} ${labelOf(owner)} has no ${owner.kind === 'type' ? 'field' : 'column'} ${name}.`
+    this.refuse('unknown-member', message, { awaits: nameKeyOf(owner), fix: didYouMean(name, members.keys()) })
+    return undefined
+  }
+
+  needPlainName({ kind, name }: Reference, longest: number): void {
+    if (/^\w+$/.test(name) && name.length <= longest) return
+    this.refuse('invalid-name', `The name of this ${kind} must be at most ${longest} letters, digits or underscores.`)
+  }
+}

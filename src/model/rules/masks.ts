@@ -1,0 +1,54 @@
+import { type DataType, freeze, isNative, native, sameType, spellType } from '../data-type.js'
+import { argumentTypesOf, nameKeyOf } from '../identity.js'
+import type { Column, Mask } from '../schema.js'
+import { meaningOf, termsWithin, type ValueScope } from '../values.js'
+import type { Hearing } from './hearing.js'
+
+type Signatures = (column: DataType) => DataType[][]
+
+const [INT, TEXT] = [native('int'), native('text')]
+const partial: Signatures = (type) => (isNative(type, 'text') || isNative(type, 'ascii') ? [[INT, INT], [INT, INT, TEXT]] : [])
+
+/** For a column's type, the lists of further arguments that each takes. */
+export const BUILT_IN_MASKS: ReadonlyMap<string, Signatures> = new Map<string, Signatures>([
+  ['mask_null', () => [[]]],
+  ['mask_default', () => [[]]],
+  ['mask_replace', (type) => [[type]]],
+  ['mask_inner', partial],
+  ['mask_outer', partial],
+  ['mask_hash', (type) => (isNative(type, 'blob') ? [[], [TEXT]] : [])],
+])
+
+function parameterTypesOf(mask: Mask, columnType: DataType): readonly DataType[] | undefined {
+  const builtIn = mask.keyspace === 'system' ? BUILT_IN_MASKS.get(mask.name) : undefined
+  return builtIn ? builtIn(columnType).find(({ length }) => length === mask.args.length) : mask.argumentTypes?.slice(1)
+}
+
+/** Equal for equal masks. Nothing if the arguments do not fit. */
+export function maskMeaning(mask: Mask, columnType: DataType, scope: ValueScope): string | undefined {
+  const types = parameterTypesOf(mask, columnType)
+  const args = mask.args.map((term, position) => types?.[position] && meaningOf(term, types[position], scope))
+  return types?.length !== args.length || args.includes(undefined) ? undefined : JSON.stringify([mask.keyspace, mask.name, args])
+}
+
+/** The column, with its mask's function resolved. */
+export function checkMask(hearing: Hearing, column: Column): Column {
+  const { mask, type, name: member } = column
+  if (!mask) return column
+  hearing.needFeature('masks', member)
+  const reference = { kind: 'function', keyspace: mask.keyspace, name: mask.name } as const
+  const isBuiltIn = mask.keyspace === 'system'
+  const overloads = hearing.draft
+    .overloads(reference)
+    .filter((each) => [each.returns, each.parameters[0]?.type].every((used) => used && sameType(freeze(used), freeze(type))))
+  const candidates = isBuiltIn ? [mask] : overloads.map((each) => ({ ...mask, argumentTypes: argumentTypesOf(each) }))
+  const resolved = candidates.find((each) => maskMeaning(each, type, hearing) !== undefined)
+  if (!resolved) {
+    const message = `No function ${mask.name} takes ${member} (${spellType(type)}) with these arguments and returns its type.`
+    hearing.refuse('invalid-mask', message, { member, awaits: isBuiltIn ? undefined : nameKeyOf(reference) })
+  } else if (mask.args.flatMap(termsWithin).some(({ kind }) => kind !== 'string' && kind !== 'constant')) {
+    const message = `The mask of ${member} has an argument that is not a plain value, which the server does not store as written.`
+    hearing.refuse('invalid-mask', message, { member, fix: 'Use mask_default or mask_null.' })
+  }
+  return { ...column, mask: resolved ?? mask }
+}

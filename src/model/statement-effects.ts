@@ -1,0 +1,68 @@
+import { byName } from '../base/collections.js'
+import { type Change, targetOf } from './change.js'
+import type { Draft } from './draft.js'
+import { keyOf } from './identity.js'
+import { moderniseOptions } from './options/legacy.js'
+import type { Field, SchemaObject } from './schema.js'
+import type { MemberSource, ObjectSource, Statement } from './source.js'
+
+export function membersOf(object: SchemaObject | undefined): readonly Field[] {
+  return object?.kind === 'type' ? object.fields : object?.kind === 'table' ? object.columns : []
+}
+
+/** The statement with the options of older servers translated. */
+export function modernise(statement: Statement): Statement {
+  const { change } = statement
+  const outdated = [...(statement.outdated ?? [])]
+  if (change.kind === 'SetOptions') {
+    return { ...statement, change: { ...change, options: moderniseOptions(change.options, outdated) }, outdated }
+  }
+  if (change.kind !== 'Create' || (change.object.kind !== 'table' && change.object.kind !== 'view')) return statement
+  const object = { ...change.object, options: moderniseOptions(change.object.options, outdated) }
+  return { ...statement, change: { ...change, object }, outdated }
+}
+
+/** What is left of an ALTER or a DROP once its IF EXISTS and IF NOT EXISTS are weighed. */
+export function changeThatApplies({ change, ifObject, ifMember }: Statement, draft: Draft): Change | undefined {
+  if (change.kind === 'Create') return change
+  const target = targetOf(change)
+  const { kind } = target
+  const object = draft.get(keyOf(target))
+  const hasOverloads = (kind === 'function' || kind === 'aggregate') && !target.argumentTypes && draft.overloads({ ...target, kind }).length > 0
+  // A script may begin by dropping the keyspace that it is about to create.
+  if (!object && !hasOverloads && (ifObject || (change.kind === 'Drop' && kind === 'keyspace'))) return undefined
+  if (!ifMember || !object) return change
+  const members = byName(membersOf(object))
+  switch (change.kind) {
+    case 'AddField':
+      return members.has(change.field.name) ? undefined : change
+    case 'AddColumns': {
+      const columns = change.columns.filter(({ name }) => !members.has(name))
+      return columns.length > 0 ? { ...change, columns } : undefined
+    }
+    case 'DropColumns':
+      return { ...change, names: change.names.filter((name) => members.has(name)) }
+    case 'RenameFields':
+    case 'RenameColumns':
+      return { ...change, renames: change.renames.filter(({ from }) => members.has(from)) }
+    case 'SetMask':
+      return members.has(change.column) ? change : undefined
+    default:
+      return change
+  }
+}
+
+/** Where an object and its members stand after a statement. A RENAME counts as a declared rename. */
+export function sourceAfter(before: ObjectSource | undefined, statement: Statement, change: Change): ObjectSource {
+  const written = statement.members ?? new Map<string, MemberSource>()
+  if (change.kind === 'Create') return { at: statement.at, members: written, unnamed: change.object.name === '', shared: statement.shared }
+  const members = new Map(before?.members)
+  if (change.kind === 'RenameFields' || change.kind === 'RenameColumns') {
+    for (const { from } of change.renames) members.delete(from)
+    for (const { from, to } of change.renames) {
+      const earlier = before?.members.get(from)?.renamedFrom ?? []
+      members.set(to, { ...written.get(to), renamedFrom: [from, ...earlier].filter((name) => name !== to) })
+    }
+  } else for (const [name, member] of written) members.set(name, member)
+  return { at: statement.at, ...before, members }
+}

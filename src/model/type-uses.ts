@@ -1,0 +1,80 @@
+import { reachable, sortGraph } from '../base/graph.js'
+import { type DataType, isNative, typesWithin, userTypeNames } from './data-type.js'
+import type { Draft } from './draft.js'
+import { keyOf, labelOf } from './identity.js'
+import type { Aggregate, Index, ObjectKey, QualifiedName, SchemaObject, Table, View } from './schema.js'
+
+/** Where a user type ends up, at any depth. Each list is a sample, cut at `MOST_USES`. */
+export interface TypeUses {
+  readonly tables: readonly Table[]
+  readonly partitionKeys: readonly (Table | View)[]
+  readonly clusteringKeys: readonly (Table | View)[]
+  readonly indexes: readonly Index[]
+  /** Those whose INITCOND holds it. */
+  readonly aggregates: readonly Aggregate[]
+}
+
+export const MOST_USES = 21
+
+const NONE: TypeUses = { tables: [], partitionKeys: [], clusteringKeys: [], indexes: [], aggregates: [] }
+const caches = new WeakMap<Draft, { shape: number; uses: Map<ObjectKey, TypeUses> }>()
+
+/** Cached, so that a new field on every type of a long chain does not walk the chain each time. */
+export function usesOfType(draft: Draft, type: QualifiedName): TypeUses {
+  const cached = caches.get(draft)
+  const uses = cached?.shape === draft.shape ? cached.uses : new Map<ObjectKey, TypeUses>()
+  caches.set(draft, { shape: draft.shape, uses })
+  const start = keyOf({ ...type, kind: 'type' })
+  const holdersOf = (key: ObjectKey): ObjectKey[] => (uses.has(key) ? [] : draft.dependants(key, 'type').map(keyOf))
+  const holders = new Map([...reachable([start], holdersOf)].map((key) => [key, holdersOf(key)]))
+  for (const key of sortGraph(holders).order) {
+    const name = draft.get(key)?.name
+    if (uses.has(key) || name === undefined) continue
+    uses.set(key, merge(draft.dependants(key).map((user) => uses.get(keyOf(user)) ?? directUses(draft, user, name))))
+  }
+  return uses.get(start) ?? NONE
+}
+
+function directUses(draft: Draft, user: SchemaObject, typeName: string): TypeUses {
+  const holdsIt = (type: DataType): boolean => userTypeNames(type).includes(typeName)
+  if (user.kind === 'aggregate') return user.initialState && holdsIt(user.stateType) ? { ...NONE, aggregates: [user] } : NONE
+  if (user.kind !== 'table') return NONE
+  const columns = new Set(user.columns.filter(({ type }) => holdsIt(type)).map(({ name }) => name))
+  const keyed = [user, ...draft.dependants(keyOf(user), 'view')]
+  return {
+    ...NONE,
+    tables: [user],
+    partitionKeys: keyed.filter(({ partitionKey }) => partitionKey.some((name) => columns.has(name))),
+    clusteringKeys: keyed.filter(({ clustering }) => clustering.some(({ name }) => columns.has(name))),
+    indexes: draft.dependants(keyOf(user), 'index').filter(({ targets }) => targets.some(({ column }) => columns.has(column))),
+  }
+}
+
+function merge(all: readonly TypeUses[]): TypeUses {
+  const sample = <Use extends SchemaObject>(pick: (uses: TypeUses) => readonly Use[]): Use[] =>
+    [...new Map(all.flatMap(pick).map((use) => [labelOf(use), use])).values()].slice(0, MOST_USES)
+  if (all.length <= 1) return all[0] ?? NONE
+  return {
+    tables: sample((uses) => uses.tables),
+    partitionKeys: sample((uses) => uses.partitionKeys),
+    clusteringKeys: sample((uses) => uses.clusteringKeys),
+    indexes: sample((uses) => uses.indexes),
+    aggregates: sample((uses) => uses.aggregates),
+  }
+}
+
+/** Every type inside this one, looking into user types. */
+export function typesReachedBy(draft: Draft, keyspace: string, type: DataType): DataType[] {
+  const found = typesWithin(type)
+  const seen = new Set<string>()
+  for (const each of found) {
+    if (each.kind !== 'udt' || seen.has(each.name)) continue
+    seen.add(each.name)
+    for (const field of draft.find({ kind: 'type', keyspace, name: each.name })?.fields ?? []) found.push(...typesWithin(field.type))
+  }
+  return found
+}
+
+export function holdsDuration(draft: Draft, keyspace: string, type: DataType): boolean {
+  return typesReachedBy(draft, keyspace, type).some((each) => isNative(each, 'duration'))
+}
