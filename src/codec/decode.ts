@@ -1,0 +1,196 @@
+import { malformed, SIZE_BYTES, sizeAt } from './cells.js'
+import { splitVector } from './compare.js'
+import { generate, literal, once } from './generate.js'
+import { type Layout, packedSize } from './layout.js'
+import type { Native } from './natives/native.js'
+import { nativeNamed } from './natives/table.js'
+import { Refusal, within } from './refusal.js'
+import {
+  type Form,
+  type FormOfKind,
+  isBareVariant,
+  type RecordForm,
+  type Shape,
+  type SumForm,
+  storedForm,
+} from './shape.js'
+import { isInherited, runChecks } from './values.js'
+
+/** Reads the value that starts at `at`. A negative size is null. */
+export type Read = (bytes: Buffer, at: number, size: number) => unknown
+
+interface Compiler {
+  readonly layout: Layout
+  readonly readOf: (shape: Shape) => Read
+}
+
+export function decoderFor(layout: Layout): (shape: Shape) => Read {
+  const readForm = once((form: Form) => formReader(form, { layout, readOf }))
+  function readOf(shape: Shape): Read {
+    const { form, checks, acceptsNull, acceptsUndefined } = shape
+    const read = readForm(form)
+    if (checks.length === 0 && !acceptsNull && !acceptsUndefined) return read
+    const leastSize = mayBeEmpty(shape) ? 0 : 1
+    return (bytes, at, size) => {
+      if (size < leastSize && acceptsUndefined) return undefined
+      if (size < leastSize && acceptsNull) return null
+      const value = read(bytes, at, size)
+      runChecks(checks, value)
+      return value
+    }
+  }
+  return readOf
+}
+
+function mayBeEmpty(shape: Shape): boolean {
+  const form = storedForm(shape)
+  return form.kind === 'custom' || (form.kind === 'native' && nativeNamed(form.name).mayBeEmpty === true)
+}
+
+function missing(): Refusal {
+  return new Refusal('is null, but is not optional')
+}
+
+function formReader(form: Form, compiler: Compiler): Read {
+  switch (form.kind) {
+    case 'native':
+      return nativeReader(nativeNamed(form.name))
+    case 'custom':
+      return nativeReader(nativeNamed('blob'))
+    case 'list':
+      return cellsReader([compiler.readOf(form.element)], 'counted')
+    case 'set': {
+      const read = cellsReader([compiler.readOf(form.element)], 'counted')
+      return (bytes, at, size) => new Set(read(bytes, at, size))
+    }
+    case 'map':
+      return mapReader(form, compiler)
+    case 'vector':
+      return vectorReader(form, compiler)
+    case 'tuple':
+      return cellsReader(form.items.map(compiler.readOf), 'once')
+    case 'record':
+      return recordReader(form, compiler)
+    case 'sum':
+      return sumReader(form, compiler)
+    case 'converted': {
+      const read = compiler.readOf(form.stored)
+      return (bytes, at, size) => form.fromStored(read(bytes, at, size))
+    }
+    default:
+      throw new TypeError('Only a shape that has been checked can be compiled.')
+  }
+}
+
+const nativeReader = once(({ read, size, mayBeEmpty }: Native): Read => {
+  const isWrong = size ? `size !== ${size}` : `size < ${mayBeEmpty ? 0 : 1}`
+  const source = `(bytes, at, size) => {
+    if (${isWrong}) throw size > 0 ? malformed() : missing()
+    return read(bytes, at, size)
+  }`
+  return generate(source, { read, malformed, missing })
+})
+
+/** Reads a cell with each of `reads`: once for a tuple, and as often as its count says for a collection. */
+function cellsReader(reads: readonly Read[], repeat: 'once' | 'counted'): (...cell: Parameters<Read>) => unknown[] {
+  return (bytes, from, size) => {
+    if (size <= 0) throw missing()
+    const end = from + size
+    const isCounted = repeat === 'counted'
+    const count = reads.length * (isCounted ? bytes.readInt32BE(from) : 1)
+    if (isCounted && (count < 0 || (count + 1) * SIZE_BYTES > size)) throw malformed()
+    const items: unknown[] = []
+    try {
+      for (let at = isCounted ? from + SIZE_BYTES : from; items.length < count; ) {
+        const itemSize = sizeAt(bytes, at, end)
+        items.push(reads[items.length % reads.length]?.(bytes, at + SIZE_BYTES, itemSize))
+        at += SIZE_BYTES + Math.max(itemSize, 0)
+      }
+    } catch (error) {
+      throw within(error, `[${isCounted ? Math.floor(items.length / reads.length) : items.length}]`)
+    }
+    return items
+  }
+}
+
+function mapReader({ key, value, heldIn }: FormOfKind<'map'>, { readOf }: Compiler): Read {
+  const read = cellsReader([readOf(key), readOf(value)], 'counted')
+  return (bytes, at, size) => {
+    const cells = read(bytes, at, size)
+    const entries: [string, unknown][] = []
+    for (let index = 0; index < cells.length; index += 2) entries.push([cells[index] as string, cells[index + 1]])
+    return heldIn === 'Map' ? new Map(entries) : Object.fromEntries(entries)
+  }
+}
+
+function vectorReader({ element, dimensions }: FormOfKind<'vector'>, { layout, readOf }: Compiler): Read {
+  const packed = packedSize(layout.typeOf(element))
+  const read = readOf(element)
+  return (bytes, at, size) => {
+    if (size <= 0) throw missing()
+    const items: unknown[] = []
+    if (packed) for (let from = at; from < at + size; from += packed) items.push(read(bytes, from, packed))
+    else for (const each of splitVector(bytes.subarray(at, at + size), packed)) items.push(read(each, 0, each.length))
+    if (items.length !== dimensions || size % (packed ?? 1) !== 0) throw malformed()
+    return items
+  }
+}
+
+function recordReader(form: RecordForm, { layout, readOf }: Compiler): Read {
+  const scope: Record<string, unknown> = { missing, within, sizeAt, tag: form.tag?.value }
+  const positions = isBareVariant(form) ? [] : layout.positions(form)
+  const numbers = new Map(form.members.map((member, number) => [member, number]))
+  const fields = positions.slice(0, positions.findLastIndex(Boolean) + 1).map((member) => {
+    const next = `size = sizeAt(bytes, at, end); at += ${SIZE_BYTES}`
+    const skip = 'if (size > 0) at += size'
+    if (!member) return `${next}; ${skip}`
+    const number = numbers.get(member)
+    scope[`read${number}`] = readOf(member.shape)
+    return `step = ${literal(`.${member.property}`)}; ${next}; const field${number} = read${number}(bytes, at, size); ${skip}`
+  })
+  // Written plainly, `__proto__` would set the prototype. A computed key makes a property.
+  const keyOf = (property: string): string => (isInherited(property) ? `[${literal(property)}]` : literal(property))
+  const always = form.tag ? [`${keyOf(form.tag.member.property)}: tag`] : []
+  const ifPresent: string[] = []
+  for (const [{ property, omissible }, number] of numbers) {
+    const entry = `${keyOf(property)}: field${number}`
+    const add = isInherited(property) ? `value = { ...value, ${entry} }` : `value[${literal(property)}] = field${number}`
+    if (omissible) ifPresent.push(`if (field${number} !== undefined) ${add}`)
+    else always.push(entry)
+  }
+  const source = `(bytes, at, size) => {
+    if (size < 0) throw missing()
+    const end = at + size
+    let step = ''
+    try {
+      ${fields.join('\n')}
+      let value = { ${always.join(', ')} }
+      ${ifPresent.join('\n')}
+      return value
+    } catch (error) {
+      throw within(error, step)
+    }
+  }`
+  return generate(source, scope)
+}
+
+function sumReader(form: SumForm, { layout, readOf }: Compiler): Read {
+  const reads = layout.positions(form).map((variant) => variant && readOf(variant.shape))
+  return (bytes, from, size) => {
+    if (size < 0) throw missing()
+    const end = from + size
+    let value: unknown
+    for (let at = from, position = 0; at < end; position++) {
+      const variantSize = sizeAt(bytes, at, end)
+      at += SIZE_BYTES
+      if (variantSize < 0) continue
+      const read = reads[position]
+      if (!read) throw new Refusal('holds a variant that this release does not know')
+      if (value) throw new Refusal('holds more than one variant')
+      value = read(bytes, at, variantSize)
+      at += variantSize
+    }
+    if (!value) throw new Refusal('holds no variant')
+    return value
+  }
+}

@@ -1,0 +1,218 @@
+import { SIZE_BYTES, type Writer } from './cells.js'
+import { comparatorOf } from './compare.js'
+import { generate, literal, once } from './generate.js'
+import { type Layout, packedSize } from './layout.js'
+import { writeVint } from './natives/integers.js'
+import type { Native } from './natives/native.js'
+import { nativeNamed } from './natives/table.js'
+import { mismatch, Refusal, within } from './refusal.js'
+import { type Form, type FormOfKind, isBareVariant, type RecordForm, type Shape, type SumForm } from './shape.js'
+import { entriesOf, isInherited, itemsOf, plainObject, propertyOf, runChecks, unknownTag } from './values.js'
+
+/** Writes one cell, and says whether it holds a value or is null. */
+export type Write = (writer: Writer, value: unknown) => boolean
+
+interface Compiler {
+  readonly layout: Layout
+  readonly padded: boolean
+  readonly writeOf: (shape: Shape) => Write
+}
+
+/** `padded` keeps trailing nulls, which are otherwise left out so that a node that lacks a new field takes the value. */
+export function encoderFor(layout: Layout, padded: boolean): (shape: Shape) => Write {
+  const writeForm = once((form: Form) => formWriter(form, { layout, padded, writeOf }))
+  function writeOf({ form, checks, acceptsNull, acceptsUndefined }: Shape): Write {
+    const write = writeForm(form)
+    if (checks.length === 0 && !acceptsNull && !acceptsUndefined) return write
+    return (writer, value) => {
+      if (value === undefined ? acceptsUndefined : value === null && acceptsNull) return writeNull(writer)
+      const isPresent = write(writer, value)
+      runChecks(checks, value)
+      return isPresent
+    }
+  }
+  return writeOf
+}
+
+function writeNull(writer: Writer): boolean {
+  writer.int32(-1)
+  return false
+}
+
+function formWriter(form: Form, compiler: Compiler): Write {
+  switch (form.kind) {
+    case 'native':
+      return nativeWriter(nativeNamed(form.name))
+    case 'custom':
+      return nativeWriter(nativeNamed('blob'))
+    case 'list':
+      return listWriter(form, compiler.writeOf(form.element))
+    case 'set':
+      return sortedWriter((value) => itemsOf(form, value).map((item) => [item]), [form.element], compiler)
+    case 'map':
+      return sortedWriter((value) => entriesOf(form, value), [form.key, form.value], compiler)
+    case 'vector':
+      return vectorWriter(form, compiler)
+    case 'tuple':
+      return tupleWriter(form, compiler)
+    case 'record':
+      return recordWriter(form, compiler)
+    case 'sum':
+      return sumWriter(form, compiler)
+    case 'converted': {
+      const write = compiler.writeOf(form.stored)
+      return (writer, value) => write(writer, form.toStored(value))
+    }
+    default:
+      throw new TypeError('Only a shape that has been checked can be compiled.')
+  }
+}
+
+const nativeWriter = once((native: Native): Write => {
+  const source = `(writer, value) => {
+    if (!is(value)) throw mismatch(value, expected)
+    const start = writer.open()
+    write(writer, value)
+    writer.close(start)
+    return true
+  }`
+  return generate(source, { is: native.is, write: native.write, expected: native.expected, mismatch })
+})
+
+/** Runs `write` on each item, and names the one that is refused. */
+function writeEach(writer: Writer, items: readonly unknown[], write: (writer: Writer, item: unknown, at: number) => unknown): void {
+  let at = 0
+  try {
+    for (; at < items.length; at++) write(writer, items[at], at)
+  } catch (error) {
+    throw within(error, `[${at}]`)
+  }
+}
+
+function listWriter(form: FormOfKind<'list' | 'set'>, write: Write): Write {
+  return (writer, value) => {
+    const items = itemsOf(form, value)
+    const start = writer.open()
+    writer.int32(items.length)
+    writeEach(writer, items, write)
+    writer.close(start)
+    return true
+  }
+}
+
+/** A set or map. Inside a frozen value the server keeps whatever order it is sent, and look-ups rely on its own. */
+function sortedWriter(
+  entriesIn: (value: unknown) => readonly (readonly unknown[])[],
+  [keyShape, valueShape]: readonly [Shape, Shape?],
+  { layout, writeOf }: Compiler,
+): Write {
+  const compare = comparatorOf(layout.typeOf(keyShape), layout.liveFields)
+  const [writeKey, writeValue] = [writeOf(keyShape), valueShape && writeOf(valueShape)]
+  return (writer, value) => {
+    const entries = entriesIn(value)
+    const start = writer.open()
+    writer.int32(entries.length)
+    const first = writer.at
+    const spans: { from: number; keyEnd: number; to: number }[] = []
+    writeEach(writer, entries, (_, entry) => {
+      const from = writer.at - first
+      writeKey(writer, (entry as unknown[])[0])
+      const keyEnd = writer.at - first
+      writeValue?.(writer, (entry as unknown[])[1])
+      spans.push({ from, keyEnd, to: writer.at - first })
+    })
+    if (spans.length > 1) {
+      const bytes = writer.cut(first)
+      const sorted = spans.map(({ from, keyEnd, to }) => ({ from, to, key: bytes.subarray(from + SIZE_BYTES, keyEnd) }))
+      // A sort compares every pair that ends up side by side, so it meets each duplicate.
+      sorted.sort((a, b) => compare(a.key, b.key) || refuseDuplicate())
+      for (const { from, to } of sorted) bytes.copy(writer.bytes, writer.claim(to - from), from, to)
+    }
+    writer.close(start)
+    return true
+  }
+}
+
+function refuseDuplicate(): never {
+  throw new Refusal('has two elements or keys that the server would take for one')
+}
+
+function vectorWriter(form: FormOfKind<'vector'>, { layout, writeOf }: Compiler): Write {
+  const packed = packedSize(layout.typeOf(form.element))
+  const write = writeOf(form.element)
+  const writePacked = (writer: Writer, item: unknown): void => {
+    // The element's size lands on the four bytes before it, which are then put back.
+    const before = (writer.at -= SIZE_BYTES)
+    const kept = writer.view.getInt32(before)
+    write(writer, item)
+    writer.view.setInt32(before, kept)
+  }
+  const writeSized = (writer: Writer, item: unknown): void => {
+    const start = writer.at
+    write(writer, item)
+    const element = writer.cut(start).subarray(SIZE_BYTES)
+    writeVint(writer, BigInt(element.length))
+    writer.append(element)
+  }
+  return (writer, value) => {
+    const start = writer.open()
+    writeEach(writer, itemsOf(form, value), packed ? writePacked : writeSized)
+    writer.close(start)
+    return true
+  }
+}
+
+function tupleWriter(form: FormOfKind<'tuple'>, { writeOf }: Compiler): Write {
+  const writes = form.items.map(writeOf)
+  const writeItem = (writer: Writer, item: unknown, at: number): unknown => writes[at]?.(writer, item)
+  return (writer, value) => {
+    const start = writer.open()
+    writeEach(writer, itemsOf(form, value), writeItem)
+    writer.close(start)
+    return true
+  }
+}
+
+function recordWriter(form: RecordForm, { layout, padded, writeOf }: Compiler): Write {
+  if (isBareVariant(form)) return (writer) => nativeWriter(nativeNamed('boolean'))(writer, true)
+  const scope: Record<string, unknown> = { mismatch, within, propertyOf }
+  const fields = layout.positions(form).map((member, at) => {
+    if (!member) return 'writer.int32(-1)'
+    scope[`write${at}`] = writeOf(member.shape)
+    const property = literal(member.property)
+    const read = isInherited(member.property) ? `propertyOf(value, ${property})` : `value[${property}]`
+    return `step = ${literal(`.${member.property}`)}; if (write${at}(writer, ${read})) end = writer.at`
+  })
+  // One null is always kept, since no bytes at all would read as a null record.
+  const source = `(writer, value) => {
+    if (typeof value !== 'object' || value === null || Array.isArray(value)) throw mismatch(value, 'an object')
+    const start = writer.open()
+    let end = writer.at + ${SIZE_BYTES}, step
+    try {
+      ${fields.join('\n')}
+    } catch (error) {
+      throw within(error, step)
+    }
+    ${padded ? '' : 'writer.at = end'}
+    writer.close(start)
+    return true
+  }`
+  return generate(source, scope)
+}
+
+function sumWriter(form: SumForm, { layout, padded, writeOf }: Compiler): Write {
+  const positions = layout.positions(form)
+  const variants = new Map<unknown, { at: number; write: Write }>()
+  for (const [at, variant] of positions.entries())
+    if (variant) variants.set(variant.tag.value, { at, write: writeOf(variant.shape) })
+  return (writer, value) => {
+    const variant = variants.get(propertyOf(plainObject(value), form.tagProperty))
+    if (!variant) throw unknownTag(form)
+    const start = writer.open()
+    for (let at = 0; at < variant.at; at++) writeNull(writer)
+    variant.write(writer, value)
+    if (padded) for (let at = variant.at + 1; at < positions.length; at++) writeNull(writer)
+    writer.close(start)
+    return true
+  }
+}

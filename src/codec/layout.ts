@@ -1,0 +1,65 @@
+import { byName } from '../base/collections.js'
+import type { Diagnostic } from '../base/diagnostic.js'
+import { type DataType, freeze, sameType, spellType } from '../model/data-type.js'
+import type { Field } from '../model/schema.js'
+import { Catalog, type CatalogOptions } from './catalog.js'
+import { nativeNamed } from './natives/table.js'
+import type { Member, Problem, RecordForm, Shape, SumForm } from './shape.js'
+
+/** The fields of a user type in the server's order, or `undefined` if it has no such type. */
+export type LiveFields = (typeName: string) => readonly Field[] | undefined
+
+/** Places shapes against the live schema. Encoders and decoders are compiled from one. */
+export class Layout {
+  private readonly catalog: Catalog
+
+  constructor(
+    readonly liveFields: LiveFields,
+    private readonly options: Pick<CatalogOptions, 'typeSuffix'>,
+  ) {
+    this.catalog = new Catalog(options)
+  }
+
+  /** All that keeps the shape from being stored in the live types. Call it before compiling. */
+  check(shape: Shape, path: string): Diagnostic[] {
+    const problems: Problem[] = []
+    this.catalog.typeOf(shape, path, problems)
+    const types = this.catalog.takeTypes()
+    problems.push(...types.flatMap((type) => type.problems))
+    if (problems.length > 0) return problems
+    return types.flatMap(({ name, fields }) => missingFrom(this.liveFields(name), fields, `The type ${name}`))
+  }
+
+  typeOf(shape: Shape): DataType {
+    return this.catalog.typeOf(shape, '', [])
+  }
+
+  /** The member at each live position. A field that this release does not declare leaves a gap. */
+  positions<Form extends RecordForm | SumForm>(form: Form): (Form['members'][number] | undefined)[] {
+    const members = byName<Member>(form.members)
+    const live = this.liveFields(`${form.name}${this.options.typeSuffix ?? ''}`) ?? []
+    return live.map(({ name }) => members.get(name))
+  }
+}
+
+/** Freezing is left aside, since it does not change the bytes. */
+export function missingFrom(live: readonly Field[] | undefined, wanted: readonly Field[], owner: string): Diagnostic[] {
+  const notMigrated = (what: string): Diagnostic[] => [
+    { code: 'type-not-migrated', message: `${owner} ${what}.`, fix: 'Run cqlform plan to see what it needs.' },
+  ]
+  if (!live) return notMigrated('does not exist')
+  const fields = byName(live)
+  return wanted.flatMap(({ name, type }) => {
+    const found = fields.get(name)?.type
+    if (!found) return notMigrated(`has no ${name} yet`)
+    if (sameType(freeze(found), freeze(type))) return []
+    return notMigrated(`holds ${name} as ${spellType(found)}, not as ${spellType(type)}`)
+  })
+}
+
+/** The size of each element of a vector, for the types that it holds without a size before each. */
+export function packedSize(type: DataType): number | undefined {
+  if (type.kind === 'native') return nativeNamed(type.name).packs ? nativeNamed(type.name).size : undefined
+  const inner = type.kind === 'vector' ? packedSize(type.element) : undefined
+  return inner && type.kind === 'vector' ? inner * type.dimensions : undefined
+}

@@ -1,0 +1,64 @@
+import type * as t from 'io-ts'
+import { throwIfAny } from '../base/diagnostic.js'
+import { SIZE_BYTES, Writer } from './cells.js'
+import { decoderFor } from './decode.js'
+import { shapeOf } from './derive/derive.js'
+import { encoderFor } from './encode.js'
+import { Layout, type LiveFields } from './layout.js'
+import { isIdentifier } from './names.js'
+import { explainRefusal } from './refusal.js'
+
+export type { LiveFields }
+
+/** Values to and from the server's own bytes. `null` stands for the absent value of an optional codec. */
+export interface WireCodec<Value> {
+  /** Throws `value-refused`. */
+  readonly encode: (value: Value) => Buffer | null
+  /** Takes what `SELECT (blob) column` returns. Throws `value-unreadable`. */
+  readonly decode: (bytes: Buffer | null) => Value
+}
+
+export interface WireOptions {
+  readonly typeSuffix?: string
+  /** What errors call the value. By default, the codec's name. */
+  readonly path?: string
+  /** Keeps trailing nulls, as a literal does. A partition key needs this: it is hashed byte for byte. */
+  readonly padded?: boolean
+}
+
+/** Lent to one encoder at a time: a user's conversion may call another. */
+let idleWriter: Writer | undefined
+
+/** Compiles for the live order of fields. Throws `type-not-migrated`, or what keeps the codec from being stored. */
+export function compileCodec<Codec extends t.Any>(
+  codec: Codec,
+  liveFields: LiveFields,
+  { typeSuffix, padded = false, path = isIdentifier(codec.name) ? codec.name : 'value' }: WireOptions = {},
+): WireCodec<t.TypeOf<Codec>> {
+  const shape = shapeOf(codec)
+  const layout = new Layout(liveFields, { typeSuffix })
+  throwIfAny(layout.check(shape, path))
+  const write = encoderFor(layout, padded)(shape)
+  const read = decoderFor(layout)(shape)
+  return {
+    encode(value) {
+      const writer = idleWriter ?? new Writer()
+      idleWriter = undefined
+      try {
+        return write(writer, value) ? writer.cut(SIZE_BYTES) : null
+      } catch (error) {
+        throw explainRefusal(error, path, 'value-refused')
+      } finally {
+        writer.reset()
+        idleWriter = writer
+      }
+    },
+    decode(bytes) {
+      try {
+        return bytes ? read(bytes, 0, bytes.length) : read(Buffer.alloc(0), 0, -1)
+      } catch (error) {
+        throw explainRefusal(error, path, 'value-unreadable')
+      }
+    },
+  }
+}

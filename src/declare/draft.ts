@@ -1,0 +1,158 @@
+import type * as t from 'io-ts'
+import { byName } from '../base/collections.js'
+import { type Diagnostic, isCqlformError, type SourceLocation } from '../base/diagnostic.js'
+import { Catalog, type DerivedType } from '../codec/catalog.js'
+import { shapeOf } from '../codec/derive/derive.js'
+import { keyProblems } from '../codec/key.js'
+import type { Member, Problem } from '../codec/shape.js'
+import { type DataType, sameType, spellType } from '../model/data-type.js'
+import { keyOf, labelOf } from '../model/identity.js'
+import type { ObjectKey, SchemaObject, UserType } from '../model/schema.js'
+import type { MemberSource, Source, Statement } from '../model/source.js'
+import type { Restriction, Term } from '../model/term.js'
+import { DECLARATION, type Declaration } from './declaration.js'
+
+export interface StoreOptions {
+  /** Added to the name of every user type that the codec reaches. */
+  readonly typeSuffix?: string
+  /** Shown in a plan that adds a required field to one of those types. */
+  readonly noteWhenRequired?: string
+}
+
+/** Reads the pieces of CQL that a declaration may hold. Each throws `CqlformError`. */
+export interface FragmentParser {
+  readonly term: (text: string) => Term
+  readonly where: (text: string) => readonly Restriction[]
+}
+
+/** What a declaration writes its statements to. A problem belongs to the next object that it creates. */
+export interface Draft {
+  /** Where the declaration's objects go. */
+  readonly keyspace: string
+  /** Absent in a running application, which has no need of views, masks or aggregates. */
+  readonly parse?: FragmentParser
+  /** The same draft, for another keyspace. */
+  in(keyspace: string | undefined): Draft
+  /** The codec's frozen type. Creates the user types that it reaches. `path` is what errors call it. */
+  store(codec: t.Any, path: string, options?: StoreOptions): DataType
+  /** Reports what keeps a codec from being part of a key. Creates nothing. */
+  check(codec: t.Any, path: string): void
+  fail(problem: Problem): void
+  create(object: SchemaObject, members?: ReadonlyMap<string, MemberSource>): void
+  /** Adds a declaration that this one needs, unless it is there already. */
+  include(declaration: Declaration): void
+}
+
+export interface SourceOptions {
+  readonly parse?: FragmentParser
+  /** Turns a place in a stack trace into the one to show. */
+  readonly locate?: (at: SourceLocation) => SourceLocation
+}
+
+/** The statements of some declarations, with each user type once. `keyspace` is for those that name none. */
+export function sourceOf(declarations: Iterable<Declaration>, keyspace: string, options: SourceOptions = {}): Source {
+  const builder = new SourceBuilder(keyspace, options)
+  for (const each of declarations) builder.include(each)
+  const { statements, errors, broken } = builder
+  return { statements, errors, broken, notes: [], notRun: [] }
+}
+
+export function renamesOf({ shape }: Member): Pick<MemberSource, 'renamedFrom'> {
+  const renamedFrom = shape.member?.renamedFrom
+  return renamedFrom === undefined ? {} : { renamedFrom: [renamedFrom].flat() }
+}
+
+class SourceBuilder {
+  readonly statements: Statement[] = []
+  readonly errors: Diagnostic[] = []
+  readonly broken: ObjectKey[] = []
+  private readonly included = new Set<Declaration[typeof DECLARATION]>()
+  private readonly catalogs = new Map<string, Catalog>()
+  private readonly types = new Map<ObjectKey, { derived: DerivedType; members: Map<string, MemberSource> }>()
+
+  constructor(
+    private readonly keyspace: string,
+    private readonly options: SourceOptions,
+  ) {}
+
+  include({ [DECLARATION]: declared }: Declaration): void {
+    if (this.included.has(declared)) return
+    this.included.add(declared)
+    const at = declared.at && (this.options.locate?.(declared.at) ?? declared.at)
+    const pending: Problem[] = []
+    try {
+      declared.build(this.draft(this.keyspace, at, pending))
+    } catch (error) {
+      if (!isCqlformError(error)) throw error
+      pending.push(...error.diagnostics)
+    }
+    for (const problem of pending) this.errors.push({ ...problem, at })
+  }
+
+  private draft(keyspace: string, at: SourceLocation | undefined, pending: Problem[]): Draft {
+    return {
+      keyspace,
+      parse: this.options.parse,
+      in: (other) => this.draft(other ?? keyspace, at, pending),
+      store: (codec, path, { typeSuffix = '', noteWhenRequired } = {}) => {
+        const scope = JSON.stringify([keyspace, typeSuffix, noteWhenRequired])
+        const catalog = this.catalogs.get(scope) ?? new Catalog({ typeSuffix })
+        this.catalogs.set(scope, catalog)
+        const type = catalog.typeOf(shapeOf(codec), path, pending)
+        for (const derived of catalog.takeTypes()) this.addType(derived, keyspace, at, noteWhenRequired)
+        return type
+      },
+      check: (codec, path) => void pending.push(...keyProblems(shapeOf(codec), path)),
+      fail: (problem) => void pending.push(problem),
+      create: (object, members) => this.add(object, at, members, pending.splice(0)),
+      include: (other) => this.include(other),
+    }
+  }
+
+  private add(
+    object: SchemaObject,
+    at: SourceLocation | undefined,
+    members: ReadonlyMap<string, MemberSource> | undefined,
+    problems: readonly Problem[],
+  ): void {
+    if (problems.length === 0) this.statements.push({ change: { kind: 'Create', object }, at, members })
+    else this.broken.push(keyOf(object))
+    for (const problem of problems) this.errors.push({ ...problem, object: labelOf(object), at })
+  }
+
+  private addType(derived: DerivedType, keyspace: string, at: SourceLocation | undefined, note?: string): void {
+    const fields = derived.fields.map(({ name, type }) => ({ name, type }))
+    const object: UserType = { kind: 'type', keyspace, name: derived.name, fields }
+    const earlier = this.types.get(keyOf(object))
+    const members = earlier?.members ?? new Map<string, MemberSource>()
+    for (const { name, member, isRequired } of derived.fields) {
+      const noted = note !== undefined && isRequired ? { noteWhenAdded: note } : {}
+      members.set(name, { ...members.get(name), ...renamesOf(member), ...noted })
+    }
+    if (!earlier) {
+      this.types.set(keyOf(object), { derived, members })
+      this.add(object, at, members, derived.problems)
+    } else if (earlier.derived.problems.length === 0) {
+      const problems = derived.problems.length > 0 ? derived.problems : clashes(earlier.derived, derived)
+      if (problems.length > 0) this.add(object, at, members, problems)
+    }
+  }
+}
+
+function clashes(first: DerivedType, second: DerivedType): Problem[] {
+  const [a, b] = [byName(first.fields), byName(second.fields)]
+  const differing = [...a.keys(), ...b.keys()].find((name) => {
+    const [x, y] = [a.get(name), b.get(name)]
+    return !x || !y || !sameType(x.type, y.type)
+  })
+  if (differing === undefined) return []
+  const describe = (field?: { type: DataType }): string => (field ? spellType(field.type) : 'absent')
+  const difference = `${differing} is ${describe(a.get(differing))} in one and ${describe(b.get(differing))} in the other`
+  return [
+    {
+      code: 'type-name-clash',
+      message: `${first.path} and ${second.path} are different types, both named ${first.name}: ${difference}.`,
+      fix: "Rename one codec, or use cql.named('other_name', codec).",
+    },
+  ]
+}
