@@ -1,10 +1,9 @@
 import { Command, type Config, Flags, type Interfaces } from '@oclif/core'
 import { CqlformError } from '../base/diagnostic.js'
-import { FORMAT_VERSION } from '../report/document.js'
-import { allVisible, printJson, visible } from '../report/safe-text.js'
+import { allVisible, visible } from '../report/safe-text.js'
 import type { Style } from '../report/style.js'
 import { reportFailure } from './failure.js'
-import { askYesOrNo, canPrompt, styleFor, writeText } from './terminal.js'
+import { askYesOrNo, canPrompt, styleFor, writeJson, writeText } from './terminal.js'
 
 /**
  * A command parses its flags, calls the library and shows the result. Every command's file is loaded for `--help`, so
@@ -33,7 +32,7 @@ export abstract class BaseCommand extends Command {
 
   /** Prints the result: as JSON if asked, or else as the text made from a copy that is free of control characters. */
   protected show<Result extends object>(result: Result, text: (result: Result, style: Style) => string): void {
-    if (this.wantsJson) process.stdout.write(`${printJson({ formatVersion: FORMAT_VERSION, ...result })}\n`)
+    if (this.wantsJson) writeJson(result)
     else writeText(process.stdout, text(allVisible(result), styleFor(process.stdout)))
   }
 

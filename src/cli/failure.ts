@@ -2,11 +2,9 @@ import { stripVTControlCharacters } from 'node:util'
 import { Errors } from '@oclif/core'
 import { type Diagnostic, isCqlformError, messageOf } from '../base/diagnostic.js'
 import { didYouMean } from '../base/suggest.js'
-import { diagnosticText } from '../report/diagnostics.js'
 import { failureDocument } from '../report/document.js'
-import { allVisible, printJson, visible } from '../report/safe-text.js'
-import { paragraphs } from '../report/style.js'
-import { framerFor, styleFor, writeText } from './terminal.js'
+import { visible } from '../report/safe-text.js'
+import { writeText } from './terminal.js'
 
 /** What a usage error should point to. */
 export interface Usage {
@@ -16,22 +14,17 @@ export interface Usage {
 
 /** Reports what was thrown, in the format that the arguments ask for, even if they could not be parsed. */
 export async function reportFailure(error: unknown, argv: readonly string[], usage?: Usage): Promise<void> {
-  process.exitCode = 1
   const errors = isCqlformError(error) ? error.diagnostics : [diagnosticOf(error, usage)]
   const format = formatAskedFor(argv)
   if (process.env.CQLFORM_DEBUG && error instanceof Error) writeText(process.stderr, visible(String(error.stack)))
-  if (format === 'json') {
-    process.stdout.write(`${printJson(failureDocument(errors))}\n`)
-    return
-  }
-  const frame = await framerFor(errors)
-  const style = styleFor(process.stderr)
-  writeText(process.stderr, paragraphs(allVisible(errors).map((each) => diagnosticText(each, style, frame))))
+  const { printErrors, printPlan } = await import('./plan-output.js')
+  if (format === 'json' || format === 'markdown' || format === 'github') await printPlan(failureDocument(errors), format)
+  else await printErrors({ errors })
 }
 
 function formatAskedFor(argv: readonly string[]): string | undefined {
   if (argv.includes('--json')) return 'json'
-  return /(?:^|\0)--format[=\0](\w+)/.exec(argv.join('\0'))?.[1]
+  return /(?:^|\n)--format[=\n](\w+)/.exec(argv.join('\n'))?.[1]
 }
 
 function diagnosticOf(error: unknown, usage: Usage | undefined): Diagnostic {

@@ -58,3 +58,46 @@ export const connectionFlags = {
 }
 
 export const yesFlag = Flags.boolean({ char: 'y', summary: 'Do not ask. Required when there is no terminal.' })
+
+export const FORMATS = ['text', 'json', 'cql', 'markdown', 'github'] as const
+
+export type Format = (typeof FORMATS)[number]
+
+export const formatFlag = Flags.option({
+  options: FORMATS,
+  helpGroup: 'output',
+  helpValue: 'FORMAT',
+  summary: 'text, json, cql, markdown (for a pull request) or github (text with annotations).',
+})()
+
+/** `--json` is short for `--format json`. */
+export function formatOf<Name extends string>(flags: { json?: boolean; format?: Name }): Name | 'json' | 'text' {
+  return flags.json ? 'json' : (flags.format ?? 'text')
+}
+
+export const detailedExitcodeFlag = Flags.boolean({ summary: 'Exit with 2 if changes are pending.' })
+
+export const pruneFlag = Flags.boolean({ summary: 'Also drop what is live but not declared.' })
+
+export const allowFlag = Flags.string({
+  ...repeatable,
+  helpValue: 'HAZARD',
+  summary: 'Allow a hazard, as drops-data, or for one object, as drops-data:shop.users.',
+})
+
+export const ownershipFlags = {
+  project: Flags.string({ helpValue: 'NAME', summary: 'Own what this schema declares, in a shared keyspace.' }),
+  ignore: Flags.string({ ...repeatable, helpValue: 'PATTERN', summary: 'Neither list nor prune these, as spark_*.' }),
+  scripts: Flags.string({ helpValue: 'DIR', summary: 'The folder of data scripts.' }),
+}
+
+/** What decides a plan's content, for `plan` and `apply`. */
+export const planningFlags = {
+  prune: pruneFlag,
+  target: Flags.string({ ...repeatable, helpValue: 'OBJECT', summary: 'Only this object and what it needs.' }),
+  ...ownershipFlags,
+  'take-over': Flags.string({ ...repeatable, helpValue: 'OBJECT', summary: "Make another project's object ours." }),
+  'defer-backfills': Flags.boolean({ summary: 'Leave backfills, and drops that wait for them, to a later apply.' }),
+  rerun: Flags.string({ ...repeatable, helpValue: 'SCRIPT', summary: 'Run a failed or edited script again.' }),
+  'mark-run': Flags.string({ ...repeatable, helpValue: 'SCRIPT', summary: 'Record a script, or all, as run.' }),
+}

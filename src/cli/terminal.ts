@@ -1,8 +1,9 @@
-import { readFileSync } from 'node:fs'
+import { fstatSync, readFileSync } from 'node:fs'
 import type { WriteStream } from 'node:tty'
-import type { Diagnostic } from '../base/diagnostic.js'
+import { CqlformError, type Diagnostic } from '../base/diagnostic.js'
 import type { Framer } from '../report/diagnostics.js'
-import { withoutWorkflowCommands } from '../report/safe-text.js'
+import { EMPTY_DOCUMENT } from '../report/document.js'
+import { printJson, visible, withoutWorkflowCommands } from '../report/safe-text.js'
 import { type Style, styleOf } from '../report/style.js'
 
 const WIDEST = 120
@@ -20,6 +21,23 @@ export function styleFor(stream: WriteStream): Style {
 /** Users' text in it must already be `visible`. */
 export function writeText(stream: WriteStream, text: string): void {
   if (text) stream.write(`${withoutWorkflowCommands(text)}\n`)
+}
+
+export function writeJson(document: object): void {
+  process.stdout.write(`${printJson({ ...EMPTY_DOCUMENT, ...document })}\n`)
+}
+
+/** CQL has no escapes, so code that is unsafe to show goes only to a file. */
+export function writeCode(code: string): void {
+  const isSafe = withoutWorkflowCommands(visible(code)) === code.replaceAll('\r\n', '\n')
+  if (!isSafe && !fstatSync(process.stdout.fd).isFile()) {
+    throw new CqlformError({
+      code: 'unprintable',
+      message: 'The schema holds text that a terminal or a CI runner would take as a command.',
+      fix: 'Redirect the output to a file with >, or use --json.',
+    })
+  }
+  if (code) process.stdout.write(`${code.trimEnd()}\n`)
 }
 
 export function canPrompt(): boolean {

@@ -1,7 +1,60 @@
-import type { Diagnostic } from '../base/diagnostic.js'
+import type { HazardName } from '../base/codes/hazards.js'
+import type { ApplyResult, Outcome, PlannedScript, PlanResult } from '../migrate/results.js'
+import type { Blocked, Hazard, Kept, Plan, Step } from '../planner/plan.js'
 
-export const FORMAT_VERSION = 1
+/** What every `--json` document holds, whatever the command. docs/output.schema.json describes the rest. */
+export const EMPTY_DOCUMENT = { formatVersion: 1, steps: [], errors: [], blocked: [], kept: [] } as const
 
-export function failureDocument(errors: readonly Diagnostic[]): object {
-  return { formatVersion: FORMAT_VERSION, steps: [], errors, blocked: [], kept: [] }
+export interface StepEntry
+  extends Pick<Step, 'object' | 'kind' | 'action' | 'cql' | 'details' | 'notes' | 'at'>,
+    Partial<Outcome> {
+  readonly hazards: readonly HazardName[]
+  /** Each hazard in full. */
+  readonly risks: readonly Hazard[]
+}
+
+type Optional = Partial<
+  Pick<PlanResult, 'cluster' | 'project' | 'holds'> & Pick<ApplyResult, 'outcome' | 'coordinator' | 'milliseconds'>
+>
+
+/** A plan or a run as it is published. Every format is drawn from this. */
+export interface PlanDocument extends Pick<Plan, 'keyspaces' | 'errors' | 'notes' | 'notRun'>, Optional {
+  readonly formatVersion: 1
+  readonly pending: boolean
+  readonly steps: readonly StepEntry[]
+  readonly blocked: readonly Omit<Blocked, 'key'>[]
+  readonly kept: readonly Omit<Kept, 'key'>[]
+  readonly scripts: readonly (PlannedScript & Partial<Outcome>)[]
+}
+
+export function planDocument(plan: Plan & Partial<PlanResult> & Optional): PlanDocument {
+  return {
+    formatVersion: EMPTY_DOCUMENT.formatVersion,
+    cluster: plan.cluster,
+    keyspaces: plan.keyspaces,
+    project: plan.project,
+    outcome: plan.outcome,
+    coordinator: plan.coordinator,
+    milliseconds: plan.milliseconds,
+    pending: plan.pending ?? plan.steps.length > 0,
+    steps: plan.steps.map(stepEntry),
+    errors: plan.errors,
+    blocked: plan.blocked.map(({ object, kind, causes }) => ({ object, kind, causes })),
+    kept: plan.kept.map(({ object, kind, reason }) => ({ object, kind, reason })),
+    scripts: plan.scripts ?? [],
+    holds: plan.holds,
+    notes: plan.notes,
+    notRun: plan.notRun,
+  }
+}
+
+function stepEntry(step: Step & Partial<Outcome>): StepEntry {
+  const { object, kind, action, cql, details, notes, at, status, reason, milliseconds, warnings } = step
+  const hazards = [...new Set(step.hazards.map(({ name }) => name))]
+  return { object, kind, action, cql, hazards, risks: step.hazards, details, notes, at, status, reason, milliseconds, warnings }
+}
+
+/** The document of a command that failed before it had a plan. */
+export function failureDocument(errors: Plan['errors']): PlanDocument {
+  return { ...EMPTY_DOCUMENT, errors, keyspaces: [], pending: false, scripts: [], notes: [], notRun: [] }
 }

@@ -11,6 +11,12 @@ export const commandCodes = {
     'Name the schema on the command line, as in `cqlform plan schema.cql`, or with `schema` in `cqlform.config.ts`. `cqlform init` starts a project, and `cqlform pull` writes out a keyspace that exists.',
   'no-keyspace':
     'The command acts on one keyspace. Name it with `--keyspace`, `CQLFORM_KEYSPACE`, or `keyspace` in the config.',
+  unprintable:
+    'A name, comment or function body holds control characters, or a line that a CI runner would obey. Other formats spell these out, but CQL cannot without changing its meaning, so it is written only to a file.',
+  'already-initialised':
+    '`cqlform init` never overwrites a file. Run it in another folder, or move the file that it names out of the way.',
+  'dev-server':
+    '`cqlform dev` keeps one local cluster for each user. `dev status` shows it, and `dev reset` works only while it runs. To change its version, size or addresses, first delete it with `cqlform dev stop --wipe`.',
   'file-error': 'The system refused to read or write a file. The message has its reason and the path.',
   'unexpected-error':
     'Something failed in a way that cqlform has no name for. `CQLFORM_DEBUG=1` adds the stack trace. After an `apply`, run `cqlform plan` to see what is left to do.',

@@ -1,0 +1,83 @@
+import { describeLocation } from '../base/diagnostic.js'
+import type { Outcome } from '../migrate/results.js'
+import type { Detail, Hazard } from '../planner/plan.js'
+import { explainCommand } from './diagnostics.js'
+import type { PlanDocument, StepEntry } from './document.js'
+import { hanging, indent, lines, paragraphs, type Style } from './style.js'
+import { allowFlag, changesByObject, type ObjectChange } from './summary.js'
+
+const SIGNS = { create: '+', alter: '~', drop: '-', rebuild: '-/+' } as const
+const COLOURS = { '+': 'green', '~': 'yellow', '-': 'red', '-/+': 'magenta' } as const
+
+/** As `~ type shop.address`. */
+export function changeHeading({ action, kind, object }: ObjectChange, { paint }: Style): string {
+  const sign = SIGNS[action]
+  return `${paint[COLOURS[sign]].bold(sign)} ${kind} ${paint.bold(object)}`
+}
+
+/** The steps, grouped by object. */
+export function changesText(steps: readonly StepEntry[], style: Style): string {
+  const blocks = changesByObject(steps).map((change) => {
+    const at = change.steps.find((step) => step.at)?.at
+    const notes = new Set(change.steps.flatMap((step) => step.notes))
+    return lines([
+      `${changeHeading(change, style)}${at ? `  ${style.paint.dim(describeLocation(at))}` : ''}`,
+      ...change.steps.flatMap((step) => step.details).map((detail) => detailText(detail, style)),
+      ...change.steps.map((step) => statementText(step, style)),
+      ...change.steps.flatMap((step) => step.risks).map((hazard) => hazardText(hazard, style)),
+      ...[...notes].map((note) => hanging(style, '    Note: ', note, style.paint.cyan)),
+    ])
+  })
+  return paragraphs(blocks)
+}
+
+function detailText({ sign, text }: Detail, style: Style): string {
+  return hanging(style, `    ${sign} `, text, style.paint[COLOURS[sign]])
+}
+
+// CQL is never wrapped, so that it can be copied. Beside details that say the same, it steps back.
+function statementText(step: StepEntry, style: Style): string {
+  const cql = indent(`${step.cql};`, 4)
+  return lines([step.details.length > 0 ? style.paint.dim(cql) : cql, outcomeText(step, style)])
+}
+
+function outcomeText({ status, reason }: Partial<Outcome>, style: Style): string | undefined {
+  return status && hanging(style, '    => ', reason ? `${status}: ${reason}` : status)
+}
+
+function hazardText(hazard: Hazard, style: Style): string {
+  const { paint } = style
+  const lead = '    Hazard: '
+  return lines([
+    hanging(style, lead, hazard.message, paint.red.bold),
+    indent(`${paint.bold(allowFlag(hazard))} ${paint.dim(`(${explainCommand(hazard.name)})`)}`, lead.length),
+  ])
+}
+
+const SCRIPT_ACTIONS = { run: 'to run', mark: 'to mark as run', defer: 'left for later' } as const
+
+export function scriptsText(scripts: PlanDocument['scripts'], style: Style): string {
+  return lines(
+    scripts.map(({ kind, name, action, status, reason }) => {
+      const state = action === 'defer' || !status ? SCRIPT_ACTIONS[action] : status
+      const text = `${kind} ${style.paint.bold(name)}, ${state}${reason ? `: ${reason}` : ''}`
+      return hanging(style, '> ', text, style.paint.cyan.bold)
+    }),
+  )
+}
+
+const STATUS_COLOURS = { applied: 'green', failed: 'red', skipped: 'dim', unknown: 'yellow' } as const
+
+/** One line for each statement, with what became of it. */
+export function outcomesText(statements: readonly (Partial<Outcome> & { cql: string })[], style: Style): string {
+  return lines(
+    statements.flatMap(({ cql, status = 'skipped', reason }) => [
+      `  ${style.paint[STATUS_COLOURS[status]](status.padEnd(7))}  ${firstLine(cql)}`,
+      reason && hanging(style, ' '.repeat(11), style.paint.dim(reason)),
+    ]),
+  )
+}
+
+export function firstLine(cql: string): string {
+  return cql.replace(/\s*\(?\n.*/s, '')
+}

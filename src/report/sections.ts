@@ -1,0 +1,82 @@
+import { describeLocation, type Note } from '../base/diagnostic.js'
+import { listed, plural } from '../base/text.js'
+import type { Actor, Hold, Holder } from '../migrate/results.js'
+import { diagnosticText, type Framer } from './diagnostics.js'
+import type { PlanDocument } from './document.js'
+import { hanging, lines, paragraphs, type Style } from './style.js'
+
+const MOST_NOT_RUN = 10
+
+export function headerText(of: Pick<PlanDocument, 'cluster' | 'keyspaces' | 'project'>, style: Style): string {
+  const { cluster, keyspaces, project } = of
+  const { bold, dim } = style.paint
+  const fact = (label: string, text: string): string => hanging(style, label.padEnd(10), text, dim)
+  const spread = cluster && cluster.datacenters.length > 1 ? ` in ${listed(cluster.datacenters)}` : ''
+  return lines([
+    cluster &&
+      fact(
+        'Cluster',
+        `${bold(cluster.name)} at ${cluster.contactPoint} (Cassandra ${cluster.version}, ${plural(cluster.nodes, 'node')}${spread})`,
+      ),
+    keyspaces.length > 0 && fact(keyspaces.length > 1 ? 'Keyspaces' : 'Keyspace', bold(keyspaces.join(', '))),
+    project && fact('Project', project),
+  ])
+}
+
+export function section(title: string, items: readonly (string | false)[], { paint }: Style): string | undefined {
+  return items.length > 0 ? lines([paint.bold(title), ...items]) : undefined
+}
+
+export function errorsText({ errors }: Pick<PlanDocument, 'errors'>, style: Style, frame?: Framer): string {
+  return paragraphs(errors.map((error) => diagnosticText(error, style, frame)))
+}
+
+export function blockedText({ blocked }: PlanDocument, style: Style): string {
+  const { bold, yellow } = style.paint
+  return lines(
+    blocked.map(({ kind, object, causes }) =>
+      hanging(style, 'Blocked: ', `${kind} ${bold(object)}, by ${listed(causes, Infinity)}`, yellow.bold),
+    ),
+  )
+}
+
+export function keptText({ kept }: PlanDocument, style: Style): string | undefined {
+  const canPrune = kept.some(({ reason }) => reason === undefined)
+  return section(
+    `Kept, though not declared${canPrune ? ' (--prune plans the drops)' : ''}:`,
+    kept.map(({ kind, object, reason }) => hanging(style, '  ', `${kind} ${object}${reason ? `: ${reason}` : ''}`)),
+    style,
+  )
+}
+
+export function notRunText({ notRun }: PlanDocument, style: Style): string | undefined {
+  const shown = notRun.slice(0, MOST_NOT_RUN).map(({ statement, at }) => `  ${statement}  ${style.paint.dim(describeLocation(at))}`)
+  const more = notRun.length > MOST_NOT_RUN ? [`  and ${notRun.length - MOST_NOT_RUN} more, which --json lists`] : []
+  return section('Not run, being no part of a schema:', [...shown, ...more], style)
+}
+
+export function notesText(notes: readonly Note[], style: Style): string {
+  const { cyan, dim } = style.paint
+  return lines(
+    notes.map(({ message, at }) => hanging(style, 'Note: ', at ? `${message} ${dim(describeLocation(at))}` : message, cyan)),
+  )
+}
+
+export function timeText(iso: string): string {
+  return `${iso.slice(0, 19).replace('T', ' ')} UTC`
+}
+
+export function actorText({ user, host, commit, project }: Actor): string {
+  return `${user} on ${host}${project ? `, project ${project}` : ''}${commit ? `, commit ${commit.slice(0, 12)}` : ''}`
+}
+
+export function holderText(holder: Holder): string {
+  const what = holder.script ? `the script ${holder.script} in ${holder.keyspace}` : holder.keyspace
+  return `${what} is leased to ${actorText(holder)} (process ${holder.pid}), since ${timeText(holder.since)}`
+}
+
+export function holdsText(holds: readonly Hold[] | undefined, style: Style): string {
+  const describe = (hold: Hold): string =>
+    `${hold.keyspace} is on hold: ${hold.reason} (${actorText(hold)}, since ${timeText(hold.since)})`
+  return lines((holds ?? []).map((hold) => hanging(style, 'Hold: ', describe(hold), style.paint.yellow.bold)))
+}

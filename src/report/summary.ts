@@ -1,0 +1,79 @@
+import { groupBy } from '../base/collections.js'
+import { formatDuration } from '../base/duration.js'
+import { listed, plural } from '../base/text.js'
+import type { Hazard } from '../planner/plan.js'
+import type { PlanDocument, StepEntry } from './document.js'
+
+/** All that happens to one object. */
+export interface ObjectChange extends Pick<StepEntry, 'kind' | 'object'> {
+  readonly action: StepEntry['action'] | 'rebuild'
+  readonly steps: readonly StepEntry[]
+}
+
+export function changesByObject(steps: readonly StepEntry[]): ObjectChange[] {
+  return [...groupBy(steps, ({ kind, object }) => `${kind}:${object}`).values()].map((group) => {
+    const [{ kind, object }] = group as [StepEntry]
+    const has = (wanted: StepEntry['action']): boolean => group.some(({ action }) => action === wanted)
+    const action = has('drop') ? (has('create') ? 'rebuild' : 'drop') : has('create') ? 'create' : 'alter'
+    return { kind, object, action, steps: group }
+  })
+}
+
+/** The flag that allows just this hazard, quoted for a shell if need be. */
+export function allowFlag({ name, object }: Hazard): string {
+  const value = `${name}:${object}`
+  return `--allow ${/^[\w.:-]+$/.test(value) ? value : `'${value.replaceAll("'", `'\\''`)}'`}`
+}
+
+// The summaries hold none of a user's text, so that any format can show them as they are.
+
+export function planSummary(plan: PlanDocument): string {
+  const problems = problemSummary(plan)
+  if (!plan.pending && plan.steps.length === 0) return problems ?? 'No changes.'
+  const changes = changesByObject(plan.steps)
+  const count = (wanted: ObjectChange['action']): number => changes.filter(({ action }) => action === wanted).length
+  const scripts = plan.scripts.filter(({ action }) => action === 'run').length
+  const marked = plan.scripts.filter(({ action }) => action === 'mark').length
+  const hazards = plan.steps.flatMap(({ risks }) => risks).length
+  const counts = [
+    `${count('create')} to create, ${count('alter')} to alter, ${count('drop')} to drop`,
+    count('rebuild') > 0 && `${count('rebuild')} to rebuild`,
+    scripts > 0 && `${plural(scripts, 'script')} to run`,
+    marked > 0 && `${plural(marked, 'script')} to mark as run`,
+  ]
+  return [`Plan: ${counts.filter(Boolean).join(', ')}.`, hazards > 0 && `${plural(hazards, 'hazard')}.`, problems]
+    .filter(Boolean)
+    .join(' ')
+}
+
+export function problemSummary({ errors, blocked }: PlanDocument): string | undefined {
+  if (errors.length === 0) return undefined
+  return `${plural(errors.length, 'error')}${blocked.length > 0 ? `, blocking ${plural(blocked.length, 'object')}` : ''}.`
+}
+
+export function runSummary(run: PlanDocument): string {
+  const work = [...run.steps, ...run.scripts.filter(({ action }) => action !== 'defer')]
+  const tally = listed([...groupBy(work, ({ status }) => status)].map(([status, items]) => `${items.length} ${status}`))
+  const problems = problemSummary(run) ?? ''
+  switch (run.outcome) {
+    case 'applied': {
+      const scripts = work.length - run.steps.length
+      const done = [plural(run.steps.length, 'statement'), ...(scripts > 0 ? [plural(scripts, 'script')] : [])]
+      return `Applied ${listed(done)} in ${formatDuration(run.milliseconds ?? 0)}.`
+    }
+    case 'unchanged':
+      return 'No changes.'
+    case 'failed':
+      return `Apply failed${tally && `: ${tally}`}. ${problems}`
+    case 'interrupted':
+      return `Apply was interrupted${tally && `: ${tally}`}. Run it again to finish.`
+    case 'declined':
+      return 'Nothing was changed.'
+    default:
+      return `Nothing was changed. ${problems}`
+  }
+}
+
+export function summaryOf(document: PlanDocument): string {
+  return document.outcome ? runSummary(document) : planSummary(document)
+}

@@ -1,0 +1,58 @@
+import { plural } from '../base/text.js'
+import { changesText, outcomesText, scriptsText } from './changes.js'
+import type { Framer } from './diagnostics.js'
+import type { PlanDocument } from './document.js'
+import { blockedText, errorsText, headerText, holdsText, keptText, notesText, notRunText, section } from './sections.js'
+import { hanging, paragraphs, type Style } from './style.js'
+import { problemSummary, summaryOf } from './summary.js'
+
+// Errors come after the changes, since the end of the output is what stays on the screen.
+export function planText(plan: PlanDocument, style: Style, frame?: Framer): string {
+  return paragraphs([
+    headerText(plan, style),
+    changesText(plan.steps, style),
+    scriptsText(plan.scripts, style),
+    keptText(plan, style),
+    notRunText(plan, style),
+    notesText(plan.notes, style),
+    holdsText(plan.holds, style),
+    errorsText(plan, style, frame),
+    blockedText(plan, style),
+    summaryText(plan, summaryOf(plan), style),
+  ])
+}
+
+/** `objects` is how many the schema declares. */
+export function validationText(plan: PlanDocument, objects: number, style: Style, frame?: Framer): string {
+  return paragraphs([
+    notRunText(plan, style),
+    notesText(plan.notes, style),
+    errorsText(plan, style, frame),
+    blockedText(plan, style),
+    summaryText(plan, problemSummary(plan) ?? `The schema is valid: ${plural(objects, 'object')}.`, style),
+  ])
+}
+
+/** What a run has to add to the plan that was already shown. */
+export function runText(run: PlanDocument, shown: PlanDocument, style: Style, frame?: Framer): string {
+  const fresh = <Item extends { message: string; object?: string }>(items: readonly Item[], old: readonly Item[]): Item[] => {
+    const seen = new Set(old.map(({ message, object }) => `${object}:${message}`))
+    return items.filter(({ message, object }) => !seen.has(`${object}:${message}`))
+  }
+  const stopped = run.outcome === 'failed' || run.outcome === 'interrupted'
+  const warnings = run.steps.flatMap(({ object, warnings = [] }) =>
+    warnings.map((warning) => ({ message: `The server says of ${object}: ${warning}` })),
+  )
+  return paragraphs([
+    stopped && run.steps.length > 0 && section('Statements:', [outcomesText(run.steps, style)], style),
+    stopped && scriptsText(run.scripts, style),
+    notesText([...fresh(run.notes, shown.notes), ...warnings], style),
+    errorsText({ errors: fresh(run.errors, shown.errors) }, style, frame),
+    summaryText(run, summaryOf(run), style),
+  ])
+}
+
+export function summaryText({ errors }: Pick<PlanDocument, 'errors'>, summary: string, style: Style): string {
+  const { bold } = style.paint
+  return hanging(style, '', errors.length > 0 ? bold.red(summary) : bold(summary))
+}
