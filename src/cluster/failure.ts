@@ -1,4 +1,4 @@
-import { type Diagnostic, isCqlformError, messageOf } from '../base/diagnostic.js'
+import { type Diagnostic, isCqlformError, messageOf, type Note } from '../base/diagnostic.js'
 
 /**
  * `unsent`: no connection took the request. `unknown`: it was sent, and may or may not have had its effect.
@@ -49,6 +49,12 @@ export function diagnose(error: unknown): Diagnostic {
     return { code: 'request-failed', message: `A request to Cassandra failed: ${message}` }
   const grant = grantFor(error)
   return { code: 'not-permitted', message, ...(grant && { fix: `Have an administrator run: ${grant};` }) }
+}
+
+/** For a check that could not be made, and that the run can do without. */
+export function noteUnchecked(what: string, error: unknown): Note {
+  const grant = grantFor(error)
+  return { message: `Could not check ${what}. ${grant ? `That needs: ${grant};` : diagnose(error).message}` }
 }
 
 export function isDriverError(error: unknown): boolean {

@@ -38,6 +38,11 @@ export class Routing {
     return this.preferred
   }
 
+  /** How many nodes are in use. */
+  get reached(): number {
+    return this.wanted.size
+  }
+
   prefer(hostId: string): void {
     this.wanted.add(hostId)
     this.preferred = hostId

@@ -13,6 +13,11 @@ export const CONSISTENCY = { any: 0, one: 1, quorum: 4, all: 5, serial: 8 } as R
   types.consistencies
 >
 
+/** A text, uuid, address or number cell as text. Null is empty. */
+export function textOf(cell: unknown): string {
+  return (cell as { toString(): string } | null | undefined)?.toString() ?? ''
+}
+
 const CLOSE_MS = 500
 
 /** An open connection to a cluster. Nothing is ever retried behind the caller's back. */

@@ -1,5 +1,6 @@
 import { systemClock } from '../base/clock.js'
 import { CqlformError } from '../base/diagnostic.js'
+import { type Failure, failureOf, isDriverError } from './failure.js'
 
 /** The promise's value, or `undefined` if it takes longer than that. */
 export function within<Value>(milliseconds: number, promise: Promise<Value>): Promise<Value | undefined> {
@@ -22,4 +23,21 @@ export async function pause(milliseconds: number, signal?: AbortSignal): Promise
 export function stopwatch(): () => number {
   const [wall, steady] = [Date.now(), performance.now()]
   return () => Math.max(Date.now() - wall, performance.now() - steady)
+}
+
+/** Repeats a request that is safe to repeat, through a lost reply or a lost connection. */
+export async function persist<Value>(
+  request: () => Promise<Value>,
+  milliseconds = 8000,
+  passing: readonly Failure[] = ['unsent', 'unknown'],
+): Promise<Value> {
+  const elapsed = stopwatch()
+  for (;;) {
+    try {
+      return await request()
+    } catch (error) {
+      if (!isDriverError(error) || !passing.includes(failureOf(error)) || elapsed() >= milliseconds) throw error
+    }
+    await pause(100)
+  }
 }

@@ -1,5 +1,9 @@
 import type { Diagnostic, Note } from '../base/diagnostic.js'
+import type { Build } from '../cluster/builds.js'
+import type { NodeStatus } from '../cluster/health.js'
 import type { Plan, Step } from '../planner/plan.js'
+
+export type { Build, NodeStatus }
 
 // Times are ISO 8601 text, so that every result can be written as JSON.
 
@@ -85,25 +89,6 @@ export interface Hold extends Actor {
   readonly keyspace: string
   readonly reason: string
   readonly since: string
-}
-
-export interface NodeStatus {
-  readonly address: string
-  readonly datacenter: string
-  readonly hostId: string
-  readonly version: string
-  readonly schemaVersion?: string
-  /** `indirect`: we cannot reach it, but the other nodes hear from it. */
-  readonly state: 'up' | 'indirect' | 'down'
-}
-
-/** An index or view that cannot be queried yet. */
-export interface Build {
-  readonly object: string
-  readonly kind: 'index' | 'view'
-  /** How many of the nodes that were asked have finished. */
-  readonly done: number
-  readonly nodes: number
 }
 
 /** `kept` and the hazard `reverts-manual-change` are the drift. */

@@ -1,0 +1,90 @@
+import pLimit from 'p-limit'
+import { groupBy } from '../base/collections.js'
+import type { Note } from '../base/diagnostic.js'
+import { keyOf, labelOf } from '../model/identity.js'
+import type { Index, View } from '../model/schema.js'
+import { failureOf, noteUnchecked } from './failure.js'
+import { NODES_AT_ONCE, type NodeStatus } from './health.js'
+import { CONSISTENCY, type Query, type Session, textOf } from './session.js'
+
+/** An index or view that cannot be queried yet. */
+export interface Build {
+  readonly object: string
+  readonly kind: 'index' | 'view'
+  /** How many of the nodes that were asked have finished. */
+  readonly done: number
+  readonly nodes: number
+}
+
+const BUILT = {
+  // In this table, `table_name` holds the keyspace.
+  index: 'SELECT table_name AS ks, index_name AS name FROM system."IndexInfo" WHERE table_name IN ?',
+  view: 'SELECT keyspace_name AS ks, view_name AS name FROM system.built_views WHERE keyspace_name IN ?',
+}
+
+/** Follows builds over repeated calls of `pending`. A node that has finished them all is not asked again. */
+export class BuildWatch {
+  readonly notes: Note[] = []
+  private readonly unfinished: Map<NodeStatus, readonly (Index | View)[]>
+
+  constructor(
+    private readonly session: Session,
+    private readonly objects: readonly (Index | View)[],
+    nodes: readonly NodeStatus[],
+  ) {
+    const views = objects.filter(({ kind }) => kind === 'view')
+    const running = nodes.filter(({ state }) => state !== 'down')
+    this.unfinished = new Map(running.map((node) => [node, node.state === 'up' ? objects : views]))
+    if (views.length < objects.length && running.some(({ state }) => state === 'indirect'))
+      this.notes.push({ message: 'Index builds were checked only on the nodes that can be reached from here.' })
+  }
+
+  async pending(): Promise<Build[]> {
+    const asked = [...this.unfinished].filter(([, left]) => left.length > 0)
+    const reports = new Map<Index | View, Promise<Set<string>>>()
+    const reportsOf = (view: Index | View): Promise<Set<string>> =>
+      reports.get(view) ?? reports.set(view, this.readViewReports(view)).get(view) ?? Promise.resolve(new Set())
+    await pLimit(NODES_AT_ONCE).map(asked, async ([node, left]) => {
+      try {
+        const built =
+          node.state === 'up'
+            ? await readBuilt(this.session.on(node.hostId), left)
+            : await Promise.all(left.map(async (view) => (await reportsOf(view)).has(node.hostId)))
+        this.unfinished.set(
+          node,
+          left.filter((_, index) => !built[index]),
+        )
+      } catch (error) {
+        // Any other failure passes, or the caller's time runs out.
+        if (!['unauthorized', 'refused'].includes(failureOf(error))) return
+        const note = noteUnchecked('whether indexes and views are built', error)
+        if (!this.notes.some(({ message }) => message === note.message)) this.notes.push(note)
+        this.unfinished.set(node, [])
+      }
+    })
+    const waiting = groupBy([...this.unfinished.values()].flat(), (object) => object)
+    return this.objects.flatMap((object) => {
+      const [nodes, left] = [this.unfinished.size, waiting.get(object)?.length]
+      return left ? [{ object: labelOf(object), kind: object.kind, done: nodes - left, nodes }] : []
+    })
+  }
+
+  /** The host ids that have reported the view as built. */
+  private async readViewReports({ keyspace, name }: Index | View): Promise<Set<string>> {
+    const cql =
+      'SELECT host_id, status FROM system_distributed.view_build_status WHERE keyspace_name = ? AND view_name = ?'
+    const rows = await this.session.query(cql, [keyspace, name], { consistency: CONSISTENCY.one })
+    return new Set(rows.filter(({ status }) => status === 'SUCCESS').map((row) => textOf(row.host_id)))
+  }
+}
+
+async function readBuilt(query: Query, objects: readonly (Index | View)[]): Promise<boolean[]> {
+  const keyspaces = [...new Set(objects.map(({ keyspace }) => keyspace))]
+  const built = await Promise.all(
+    [...new Set(objects.map(({ kind }) => kind))].map(async (kind) =>
+      (await query(BUILT[kind], [keyspaces])).map((row) => `${kind}:${textOf(row.ks)}.${textOf(row.name)}`),
+    ),
+  )
+  const keys = new Set(built.flat())
+  return objects.map((object) => keys.has(keyOf(object)))
+}

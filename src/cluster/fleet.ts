@@ -1,0 +1,168 @@
+import pLimit from 'p-limit'
+import { groupBy } from '../base/collections.js'
+import { CqlformError, type Note } from '../base/diagnostic.js'
+import { listed } from '../base/text.js'
+import { askVersion, checkHealth, NODES_AT_ONCE, type NodeStatus } from './health.js'
+import type { Session } from './session.js'
+import { type Node, readPeers } from './topology.js'
+import { pause, persist, stopwatch } from './waiting.js'
+
+export interface FleetOptions {
+  /** An address or a host id. The default is the lowest host id that can be reached. */
+  readonly coordinator?: string
+  /** Whether the run may go on without the node. */
+  readonly mayLeaveOut: (node: Node) => boolean
+  readonly onSlowAgreement?: (addresses: readonly string[]) => void
+}
+
+export interface AgreementOptions {
+  readonly timeoutMs: number
+  readonly signal?: AbortSignal
+  /** Asked now and then while the wait lasts. True ends it. */
+  readonly isMoot?: () => Promise<boolean>
+}
+
+const SLOW_MS = 500
+const SUSPECT_MS = 4000
+
+/** The nodes that a run changes: which one coordinates, which are left out, and whether the rest agree. */
+export class Fleet {
+  readonly notes: Note[] = []
+  private readonly byId = new Map<string, NodeStatus>()
+  private chosen?: NodeStatus
+
+  private constructor(
+    private readonly session: Session,
+    private readonly options: FleetOptions,
+  ) {}
+
+  /** Throws if a node is down and may not be left out. The session then asks the coordinator first. */
+  static async gather(
+    session: Session,
+    nodes: readonly Node[],
+    options: FleetOptions,
+    signal?: AbortSignal,
+  ): Promise<Fleet> {
+    const fleet = new Fleet(session, options)
+    await fleet.check(nodes, signal)
+    session.routing.prefer(fleet.coordinator.hostId)
+    return fleet
+  }
+
+  get nodes(): NodeStatus[] {
+    return [...this.byId.values()]
+  }
+
+  get leftOut(): NodeStatus[] {
+    return this.nodes.filter(({ state }) => state === 'down')
+  }
+
+  /** It never changes within a run: a node that dies may take a statement with it. */
+  get coordinator(): NodeStatus {
+    const wanted = this.options.coordinator
+    this.chosen ??= this.nodes.find(({ state, address, hostId }) => {
+      const dialled = this.session.routing.host(hostId)?.address
+      return state === 'up' && (wanted === undefined || [address, hostId, dialled].includes(wanted))
+    })
+    if (this.chosen) return this.chosen
+    const reached = this.nodes.filter(({ state }) => state === 'up').map(({ address }) => address)
+    throw new CqlformError({
+      code: 'coordinator-unreachable',
+      message: `${wanted ? `The coordinator ${wanted} is not a node that` : 'No node'} can be reached from here.`,
+      ...(reached.length > 0 && { fix: `Choose from ${listed(reached)}, or leave out --coordinator.` }),
+    })
+  }
+
+  async check(nodes: readonly Node[], signal?: AbortSignal): Promise<void> {
+    const { mayLeaveOut } = this.options
+    const health = await checkHealth(this.session, nodes, {
+      signal,
+      // If it answered before, or a neighbour answers now, the network is not the cause.
+      isWrittenOff: (node, probed) =>
+        mayLeaveOut(node) &&
+        (this.byId.get(node.hostId)?.state === 'up' ||
+          probed.filter(({ state, datacenter }) => state === 'up' && datacenter === node.datacenter).length > 1),
+    })
+    for (const node of health.nodes) this.byId.set(node.hostId, node)
+    if (this.notes.length === 0) this.notes.push(...health.notes)
+    const down = health.nodes.filter((node) => node.state === 'down' && !mayLeaveOut(node))
+    if (down.length === 0) return
+    const names = listed(down.map(({ address, datacenter }) => `${address} (${datacenter})`))
+    throw new CqlformError({
+      code: 'nodes-down',
+      message: down.length > 1 ? `The nodes ${names} are down.` : `The node ${names} is down.`,
+      fix: 'Wait for the cluster to be whole, or go on with the rest: --allow node-down.',
+    })
+  }
+
+  /**
+   * Waits until each node has shown a version that the coordinator has had since the call, so that changes to other
+   * keyspaces cannot hold it up. A node that has is not asked again.
+   */
+  async agree({ timeoutMs, signal, isMoot }: AgreementOptions): Promise<void> {
+    const { hostId } = this.coordinator
+    const reached = new Set<string | undefined>()
+    let behind = this.nodes.filter((node) => node.state !== 'down' && node.hostId !== hostId)
+    let [nextLook, nextSuspicion] = [SLOW_MS, SUSPECT_MS]
+    for (const elapsed = stopwatch(); behind.length > 0; ) {
+      const [own, silent] = await Promise.all([persist(() => askVersion(this.session, hostId)), this.poll(behind)])
+      reached.add(own)
+      const suspects = elapsed() > nextSuspicion ? this.current(behind).filter(({ state }) => state !== 'up') : []
+      if (silent.length + suspects.length > 0) {
+        await this.check([...silent, ...suspects], signal)
+        nextSuspicion = elapsed() + SUSPECT_MS
+      }
+      behind = this.current(behind).filter((node) => node.state !== 'down' && !reached.has(node.schemaVersion))
+      if (behind.length === 0) return
+      if (elapsed() > nextLook) {
+        if (await isMoot?.()) return
+        if (nextLook === SLOW_MS) this.options.onSlowAgreement?.(behind.map(({ address }) => address))
+        nextLook = elapsed() + SLOW_MS
+      }
+      if (elapsed() > timeoutMs) return this.giveUpOn(behind, own)
+      const isGossipOnly = behind.every(({ state }) => state === 'indirect')
+      // At most a thousand requests a second, however large the cluster.
+      await pause(Math.max(isGossipOnly ? 50 : 4, behind.length, Math.min(250, elapsed() / 12)), signal)
+    }
+  }
+
+  private current(nodes: readonly NodeStatus[]): NodeStatus[] {
+    return nodes.map((node) => this.byId.get(node.hostId) ?? node)
+  }
+
+  /** Refreshes the nodes' versions, and gives those that no longer answer. */
+  private async poll(nodes: readonly NodeStatus[]): Promise<NodeStatus[]> {
+    const hearsay = nodes.some(({ state }) => state === 'indirect')
+      ? await persist(() => readPeers(this.session.on(this.coordinator.hostId)))
+      : []
+    const heard = new Map(hearsay.map((peer) => [peer.hostId, peer.schemaVersion]))
+    const silent: NodeStatus[] = []
+    await pLimit(NODES_AT_ONCE).map(nodes, async (node) => {
+      try {
+        const schemaVersion = node.state === 'up' ? await askVersion(this.session, node.hostId) : heard.get(node.hostId)
+        this.byId.set(node.hostId, { ...node, schemaVersion })
+      } catch {
+        this.byId.set(node.hostId, { ...node, schemaVersion: undefined })
+        silent.push(node)
+      }
+    })
+    return silent
+  }
+
+  private giveUpOn(behind: readonly NodeStatus[], own: string): void {
+    const isMinority = behind.length * 2 < this.nodes.length - this.leftOut.length
+    if (isMinority && behind.every(this.options.mayLeaveOut)) {
+      for (const node of behind) this.byId.set(node.hostId, { ...node, state: 'down' })
+      return
+    }
+    const others = [...groupBy(behind, (node) => node.schemaVersion)].map(
+      ([version = 'an unknown version', nodes]) => `${version} on ${listed(nodes.map(({ address }) => address))}`,
+    )
+    const way = isMinority ? 'go on without them: --allow node-down' : 'choose one of the majority with --coordinator'
+    throw new CqlformError({
+      code: 'schema-disagreement',
+      message: `The nodes disagree on the schema: ${own} on the coordinator ${this.coordinator.address}, but ${others.join('; ')}.`,
+      fix: `Restart the nodes that are behind, or ${way}.`,
+    })
+  }
+}
