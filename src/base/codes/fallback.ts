@@ -10,4 +10,12 @@ export const fallbackCodes = {
     "The backend did not answer within the breaker's `timeout`, and the cache had no answer either. The call's signal was aborted. Raise `timeout` if healthy calls take this long.",
   'invalid-fallback-setting':
     'An option of a cached method, a breaker, a warm-up or a `cqlform fallback` command has a value that cannot be used. The message names the option and what it accepts.',
+  'answer-not-stored':
+    "The caller got the answer, but it was not stored: it is over 4 MiB or 20,000 items, an item lies outside the range that was asked for, or the range took minutes to fetch. If items fall exactly on the end of a range, declare `end: 'inclusive'`.",
+  'foreign-entry':
+    'An entry counts as a miss because it was written for another table whose types had another field order, or by a later release of cqlform in a later format. The next good answer replaces it.',
+  'cache-unavailable':
+    "An eviction, a warm-up or an operator's command needed Cassandra and could not use it. The message gives the cause. Do not assume that an eviction took effect: repeat it.",
+  'unknown-method':
+    'No cached method of that name has a table in the keyspace, or is exported by the schema modules. `cqlform fallback list` shows those that have a table.',
 } as const

@@ -27,7 +27,7 @@ export class Attempt implements CallContext {
     if (!deadlines && !caller) return invoke(backend, this)
     return new Promise((resolve, reject) => {
       const release = (): void => {
-        if (deadline) deadlines.remove(deadline)
+        if (deadline) deadlines?.remove(deadline)
         caller?.removeEventListener('abort', onAbort)
       }
       const fail = (reason: unknown): void => {

@@ -25,6 +25,8 @@ export interface BreakerCall<Result> {
   readonly fallback?: Fallback<Result>
   /** Overrides the breaker's mode for this call, unless it is `auto`. */
   readonly mode?: Mode
+  /** Told if this call's backend had an outage, before any fallback. */
+  readonly onFailure?: (error: unknown) => void
 }
 
 export interface BreakerEvents {
@@ -83,7 +85,7 @@ export class Breaker implements Subscribable<BreakerEvents> {
   call<Result>(backend: Backend<Result>, call?: BreakerCall<NoInfer<Result>>): Promise<Result> {
     if (call?.signal?.aborted) return Promise.reject(call.signal.reason as Error)
     const mode = call?.mode === undefined || call.mode === 'auto' ? this.#mode : call.mode
-    if (mode === 'forced') return this.#attempt(backend, undefined, { signal: call?.signal })
+    if (mode === 'forced') return this.#attempt(backend, undefined, { ...call, fallback: undefined })
     if (mode === 'reversed') return this.#fallbackFirst(backend, call)
     const period = mode === 'auto' ? this.#circuit.admit() : undefined
     if (!period) return consult(call, 'open', this.#refuse)
@@ -115,6 +117,7 @@ export class Breaker implements Subscribable<BreakerEvents> {
         if (period) this.#circuit[outcome](period, error)
         if (outcome !== 'failed') throw error
         this.#events.emit('failure', { error })
+        call?.onFailure?.(error)
         return consult(call, 'failure', () => Promise.reject(error as Error), error)
       },
     }

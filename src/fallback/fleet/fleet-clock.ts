@@ -1,0 +1,56 @@
+import type { Client } from 'cassandra-driver'
+import type { Clock } from '../../base/clock.js'
+import { readLong } from '../../runtime/cells.js'
+import { PreparedStatement } from '../../runtime/statements.js'
+
+const NOW = "SELECT (blob) toUnixTimestamp(now()) AS now FROM system.local WHERE key = 'local'"
+
+/** The first sample includes connecting and preparing, which makes it vague. */
+const FIRST_SAMPLES = 3
+
+/**
+ * Cassandra's time, as this process can best tell it. Answers, evictions and invalidations from every host are ordered
+ * by it, so a host whose own clock is wrong can neither pin a stale entry nor lose its writes.
+ */
+export class FleetClock {
+  readonly #local: Clock
+  readonly #select: PreparedStatement<'now'>
+  #offset = 0
+  #lastStamp = 0
+  #samples = 0
+
+  constructor(client: Client, local: Clock) {
+    this.#local = local
+    this.#select = new PreparedStatement(client, NOW, { consistency: 'localOne' })
+  }
+
+  /** In milliseconds. */
+  now(): number {
+    return this.#local.now() + this.#offset
+  }
+
+  /** A write timestamp in microseconds, later than `floor` and than every one before. */
+  stamp(floor = 0): number {
+    return (this.#lastStamp = Math.max(this.#lastStamp + 1, floor + 1, Math.floor(this.now() * 1000)))
+  }
+
+  /** Corrects this clock if the server proves it wrong. Returns a time that the server's had not reached when asked. */
+  async synchronise(): Promise<number> {
+    let bound: number
+    do bound = await this.#sample()
+    while (++this.#samples < FIRST_SAMPLES)
+    return bound
+  }
+
+  async #sample(): Promise<number> {
+    const sent = this.#local.now()
+    const server = readLong((await this.#select.first([]))?.now as Buffer)
+    const least = server - this.#local.now()
+    const most = server + 1 - sent
+    // Stamps that were far ahead must not hold later ones there.
+    if (this.#offset > most + 1000) this.#lastStamp = 0
+    // Behind is the safe side: a write stamped too late could outlive an eviction.
+    if (this.#offset < least || this.#offset > most) this.#offset = least
+    return server + 1
+  }
+}

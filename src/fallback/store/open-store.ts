@@ -1,0 +1,42 @@
+import type { Client } from 'cassandra-driver'
+import { compileCodec, type WireCodec } from '../../codec/wire.js'
+import { quoteQualified } from '../../cql/quote.js'
+import { type AnyCached, ttlOf } from '../../declare/cached.js'
+import { positionOf } from '../../declare/range-position.js'
+import type { Field, Table, UserType } from '../../model/schema.js'
+import type { Consistency } from '../../runtime/statements.js'
+import { layoutOf } from './layout.js'
+import { Positions } from './positions.js'
+import { RangeStore } from './range-store.js'
+import type { Store, StoreParts } from './store.js'
+import { valueStore } from './value-store.js'
+
+export interface Connection {
+  readonly client: Client
+  readonly consistency: Consistency
+  readonly clock: { now(): number }
+}
+
+/** A method's store, compiled for the field order that is live. */
+export function openStore(
+  { client, consistency, clock }: Connection,
+  method: AnyCached,
+  table: Table,
+  types: ReadonlyMap<string, UserType>,
+): Store {
+  const { range, typeSuffix } = method
+  const fieldsOf = (name: string): readonly Field[] | undefined => types.get(name)?.fields
+  const compile = (codec: AnyCached['value']): WireCodec<unknown> => compileCodec(codec, fieldsOf, { typeSuffix })
+  const parts: StoreParts = {
+    client,
+    consistency,
+    table: quoteQualified(table),
+    ttlMs: ttlOf(method),
+    layout: layoutOf(table, types),
+    args: method.args.map(compile),
+    value: compile(method.value),
+    now: () => clock.now(),
+  }
+  if (!range) return valueStore(parts)
+  return new RangeStore(parts, range, new Positions(positionOf(method.value, range.by, method.name)))
+}

@@ -1,0 +1,106 @@
+import { intCell, longCell, readLong } from '../../runtime/cells.js'
+import { type Bound, PreparedStatement, raw, writeTogether } from '../../runtime/statements.js'
+import { Coverage, condense, EVERYTHING, type Interval, type Span } from './coverage.js'
+import type { Positions } from './positions.js'
+import type { StoreParts } from './store.js'
+
+/** No write arrives for a span this old, so tidying cannot drop one unseen. */
+export const SETTLED_MS = 600_000
+const MOST_KEPT = 256
+/** What older spans cover counts as a gap. */
+const MOST_READ = 20_000
+
+/** The rows of a ranged table that say which ranges were answered and when, newest first. */
+export class Spans {
+  readonly #parts: StoreParts
+  readonly #positions: Positions
+  readonly #insert: PreparedStatement
+  readonly #select: PreparedStatement<'span' | 'position' | 'last_position' | 'stored_at' | 'layout'>
+  readonly #selectOne: PreparedStatement
+  readonly #delete: PreparedStatement
+
+  constructor(parts: StoreParts, positions: Positions) {
+    const { client, table, consistency } = parts
+    const prepare = <Column extends string>(query: string): PreparedStatement<Column> =>
+      new PreparedStatement(client, query, { consistency, pageSize: 500 })
+    const upTo = 'WHERE key = ? AND span > 0 AND span <= ?'
+    this.#parts = parts
+    this.#positions = positions
+    this.#insert = prepare(
+      `INSERT INTO ${table} (key, span, position, ordinal, last_position, stored_at, layout) VALUES (?, ?, ?, 0, ?, ?, ?) USING TTL ? AND TIMESTAMP ?`,
+    )
+    this.#select = prepare(
+      `SELECT ${raw('span', 'position', 'last_position', 'stored_at', 'layout')} FROM ${table} ${upTo}`,
+    )
+    this.#selectOne = prepare(`SELECT ${raw('span')} FROM ${table} WHERE key = ? AND span = ? LIMIT 1`)
+    this.#delete = prepare(`DELETE FROM ${table} USING TIMESTAMP ? ${upTo}`)
+  }
+
+  insert(key: Buffer, span: Span, ttl: Buffer, timestamp = span.askedAt): Bound {
+    const [first, last] = [this.#positions.toCell(span.first), this.#positions.toCell(span.last)]
+    const { askedAt, storedAt, layout } = span
+    return this.#insert.bind([
+      key,
+      longCell(askedAt),
+      first,
+      last,
+      longCell(storedAt),
+      layout,
+      ttl,
+      longCell(timestamp),
+    ])
+  }
+
+  /** Reads until the range is covered, or there are no more. */
+  async cover(key: Buffer, range: Interval): Promise<Span[]> {
+    const coverage = new Coverage(range)
+    let count = 0
+    for await (const page of this.#pages(key, Number.MAX_SAFE_INTEGER)) {
+      for (const span of page) coverage.add(span)
+      count += page.length
+      if (coverage.gaps.length === 0 || count >= MOST_READ) break
+    }
+    return coverage.pieces
+  }
+
+  async exists(key: Buffer, askedAt: number): Promise<boolean> {
+    return (await this.#selectOne.first([key, longCell(askedAt)])) !== undefined
+  }
+
+  /**
+   * Replaces the settled spans with what still shows of them. That takes one tombstone, which covers the one before,
+   * and it is stamped in the past, so that any eviction meanwhile removes what is written here too.
+   */
+  async tidy(key: Buffer): Promise<void> {
+    const { client, consistency, ttlMs, now } = this.#parts
+    const settled = Math.floor(now() - SETTLED_MS) * 1000
+    const coverage = new Coverage(EVERYTHING)
+    let count = 0
+    for await (const page of this.#pages(key, settled)) {
+      for (const span of page) coverage.add(span)
+      count += page.length
+    }
+    const kept = condense(coverage.pieces, MOST_KEPT)
+    if (count <= Math.min(kept.length, MOST_KEPT)) return
+    const inserts = kept.flatMap((span) => {
+      // A span must not outlive its items.
+      const seconds = Math.floor((span.askedAt / 1000 + ttlMs - now()) / 1000) - 60
+      return seconds > 0 ? [this.insert(key, span, intCell(seconds), settled + 1)] : []
+    })
+    await writeTogether(client, [this.#delete.bind([longCell(settled), key, longCell(settled)]), ...inserts], {
+      consistency,
+    })
+  }
+
+  async *#pages(key: Buffer, latest: number): AsyncGenerator<Span[]> {
+    for await (const rows of this.#select.pages([key, longCell(latest)])) {
+      yield rows.map((row) => ({
+        first: this.#positions.fromCell(row.position as Buffer),
+        last: this.#positions.fromCell(row.last_position as Buffer),
+        askedAt: readLong(row.span as Buffer),
+        storedAt: readLong(row.stored_at as Buffer),
+        layout: row.layout,
+      }))
+    }
+  }
+}
