@@ -154,7 +154,9 @@ function recordReader(form: RecordForm, { layout, readOf }: Compiler): Read {
   const ifPresent: string[] = []
   for (const [{ property, omissible }, number] of numbers) {
     const entry = `${keyOf(property)}: field${number}`
-    const add = isInherited(property) ? `value = { ...value, ${entry} }` : `value[${literal(property)}] = field${number}`
+    const add = isInherited(property)
+      ? `value = { ...value, ${entry} }`
+      : `value[${literal(property)}] = field${number}`
     if (omissible) ifPresent.push(`if (field${number} !== undefined) ${add}`)
     else always.push(entry)
   }

@@ -80,7 +80,11 @@ const nativeWriter = once((native: Native): Write => {
 })
 
 /** Runs `write` on each item, and names the one that is refused. */
-function writeEach(writer: Writer, items: readonly unknown[], write: (writer: Writer, item: unknown, at: number) => unknown): void {
+function writeEach(
+  writer: Writer,
+  items: readonly unknown[],
+  write: (writer: Writer, item: unknown, at: number) => unknown,
+): void {
   let at = 0
   try {
     for (; at < items.length; at++) write(writer, items[at], at)

@@ -85,7 +85,8 @@ function formSpeller(form: Form, spellOf: (shape: Shape) => Spell, ignoreUndecla
     }
     case 'map': {
       const [spellKey, spellValue] = [spellOf(form.key), spellOf(form.value)]
-      return (map) => unordered(spellEach(entriesOf(form, map), ([key, value]) => `${spellKey(key)}:${spellValue(value)}`))
+      return (map) =>
+        unordered(spellEach(entriesOf(form, map), ([key, value]) => `${spellKey(key)}:${spellValue(value)}`))
     }
     case 'tuple': {
       const spells = form.items.map(spellOf)

@@ -7,7 +7,7 @@ import { keyProblems } from '../codec/key.js'
 import type { Member, Problem } from '../codec/shape.js'
 import { type DataType, sameType, spellType } from '../model/data-type.js'
 import { keyOf, labelOf } from '../model/identity.js'
-import type { ObjectKey, SchemaObject, UserType } from '../model/schema.js'
+import type { Mask, ObjectKey, SchemaObject, UserType } from '../model/schema.js'
 import type { MemberSource, Source, Statement } from '../model/source.js'
 import type { Restriction, Term } from '../model/term.js'
 import { DECLARATION, type Declaration } from './declaration.js'
@@ -22,6 +22,7 @@ export interface StoreOptions {
 /** Reads the pieces of CQL that a declaration may hold. Each throws `CqlformError`. */
 export interface FragmentParser {
   readonly term: (text: string) => Term
+  readonly mask: (text: string, keyspace: string) => Mask
   readonly where: (text: string) => readonly Restriction[]
 }
 
@@ -55,6 +56,21 @@ export function sourceOf(declarations: Iterable<Declaration>, keyspace: string, 
   for (const each of declarations) builder.include(each)
   const { statements, errors, broken } = builder
   return { statements, errors, broken, notes: [], notRun: [] }
+}
+
+/** `undefined` if the text has a mistake, which is reported, or if there is no parser. */
+export function parseFragment<Parsed>(
+  draft: Draft,
+  path: string,
+  read: (parse: FragmentParser) => Parsed,
+): Parsed | undefined {
+  try {
+    return draft.parse && read(draft.parse)
+  } catch (error) {
+    if (!isCqlformError(error)) throw error
+    for (const problem of error.diagnostics) draft.fail({ ...problem, message: `${path}: ${problem.message}` })
+    return undefined
+  }
 }
 
 export function renamesOf({ shape }: Member): Pick<MemberSource, 'renamedFrom'> {
@@ -115,7 +131,7 @@ class SourceBuilder {
     members: ReadonlyMap<string, MemberSource> | undefined,
     problems: readonly Problem[],
   ): void {
-    if (problems.length === 0) this.statements.push({ change: { kind: 'Create', object }, at, members })
+    if (problems.length === 0) this.statements.push({ change: { kind: 'Create', object }, at, members, shared: true })
     else this.broken.push(keyOf(object))
     for (const problem of problems) this.errors.push({ ...problem, object: labelOf(object), at })
   }

@@ -130,7 +130,11 @@ function fromTag(codec: Tagged, inner: Inner): Shape {
     case 'KeyofType':
       return withChecks(shaped({ kind: 'native', name: 'text' }), [checkOf(codec)])
     case 'BigIntType':
-      return unstorable('unstorable-codec', 'is t.bigint, which fits several CQL types', 'Use cql.bigint or cql.varint.')
+      return unstorable(
+        'unstorable-codec',
+        'is t.bigint, which fits several CQL types',
+        'Use cql.bigint or cql.varint.',
+      )
     case 'RefinementType':
       return refined(codec, inner(codec.type))
     case 'RecursiveType': {

@@ -56,11 +56,17 @@ export function intersect(parts: readonly Shape[], whole: Check): Shape {
   for (const member of parts.flatMap(({ form }) => form.members)) {
     const earlier = members.get(member.property)
     const shape = earlier && narrow(earlier.shape, member.shape)
-    members.set(member.property, shape ? memberOf(member.property, shape, earlier.omissible && member.omissible) : member)
+    members.set(
+      member.property,
+      shape ? memberOf(member.property, shape, earlier.omissible && member.omissible) : member,
+    )
   }
   const exact = parts.every(({ form }) => form.exact)
   const record = shaped({ kind: 'record', members: [...members.values()], exact })
-  return withChecks(record, parts.flatMap(({ checks }) => checks))
+  return withChecks(
+    record,
+    parts.flatMap(({ checks }) => checks),
+  )
 }
 
 /** What two shapes both accept, when they are stored alike. */

@@ -24,4 +24,3 @@ export interface Native<Value = unknown> {
   /** Part of stored cache keys, so it must never change. */
   key(this: void, value: Value): string
 }
-

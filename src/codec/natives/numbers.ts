@@ -91,4 +91,3 @@ export const float: Native<number> = {
   },
   read: (bytes, at) => bytes.readFloatBE(at),
 }
-

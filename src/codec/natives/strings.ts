@@ -51,7 +51,10 @@ export const blob: Native<Buffer> = {
   key: (value) => `0x${value.toString('hex')}`,
 }
 
-export function spelt(spelling: Spelling, rest: Pick<Native, 'expected' | 'compare' | 'size' | 'packs'>): Native<string> {
+export function spelt(
+  spelling: Spelling,
+  rest: Pick<Native, 'expected' | 'compare' | 'size' | 'packs'>,
+): Native<string> {
   // `write` follows `is` on the same value, and need not parse it again.
   let last: { text: string; bytes: Buffer | undefined } | undefined
   const parse = (text: string): Buffer | undefined =>
@@ -70,4 +73,3 @@ export function spelt(spelling: Spelling, rest: Pick<Native, 'expected' | 'compa
     key: text.key,
   }
 }
-

@@ -65,4 +65,3 @@ export const timestamp: Native<Date> = {
   },
   key: (value) => `"${value.toISOString()}"`,
 }
-

@@ -1,0 +1,67 @@
+import * as t from 'io-ts'
+import { didYouMean } from '../base/suggest.js'
+import { shapeOf } from '../codec/derive/derive.js'
+import { memberOf } from '../codec/derive/records.js'
+import type { Member } from '../codec/shape.js'
+import type { PrimaryKey } from '../model/schema.js'
+import type { Draft } from './draft.js'
+import { setting, statedEntries } from './settings.js'
+
+export type ColumnName<Columns> = keyof Columns & string
+
+export interface KeyDefinition<Partition extends string = string, Clustering extends string = string> {
+  readonly partitionKey: readonly Partition[]
+  readonly clusteringKey?: readonly Clustering[]
+  /** A clustering column that is left out ascends. */
+  readonly clusteringOrder?: { readonly [Name in NoInfer<Clustering>]?: 'asc' | 'desc' }
+}
+
+export const KEY_SETTINGS = {
+  required: {
+    partitionKey: t.refinement(setting.names, ({ length }) => length > 0, 'an array of one column name or more'),
+  },
+  optional: {
+    clusteringKey: setting.names,
+    clusteringOrder: t.record(t.string, t.keyof({ asc: null, desc: null }), "an object of 'asc' and 'desc'"),
+  },
+}
+
+export interface ColumnMember extends Member {
+  readonly codec: t.Any
+}
+
+export function columnMembers(columns: t.Props): ColumnMember[] {
+  return Object.entries(columns).map(([property, codec]) => ({ ...memberOf(property, shapeOf(codec)), codec }))
+}
+
+/** Gives the stored name of the column that a setting names by its property. */
+export type ColumnNamer = (property: string, settingName: string) => string
+
+export function columnNamer(draft: Draft, path: string, members: readonly Member[]): ColumnNamer {
+  const names = new Map(members.map(({ property, name }) => [property, name]))
+  return (property, settingName) => {
+    const name = names.get(property)
+    // With no columns at all, that is the one mistake to report.
+    if (name === undefined && names.size > 0) {
+      const message = `${path}: ${settingName} names ${property}, which is not a column.`
+      draft.fail({ code: 'invalid-declaration', message, fix: didYouMean(property, names.keys()) })
+    }
+    return name ?? property
+  }
+}
+
+export function primaryKeyOf(draft: Draft, path: string, key: Partial<KeyDefinition>, nameOf: ColumnNamer): PrimaryKey {
+  const { partitionKey = [], clusteringKey = [], clusteringOrder } = key
+  const orders = new Map(statedEntries(clusteringOrder))
+  for (const property of orders.keys()) {
+    const message = `${path}: clusteringOrder names ${property}, which is not in clusteringKey.`
+    if (!clusteringKey.includes(property)) draft.fail({ code: 'invalid-declaration', message })
+  }
+  return {
+    partitionKey: partitionKey.map((property) => nameOf(property, 'partitionKey')),
+    clustering: clusteringKey.map((property) => ({
+      name: nameOf(property, 'clusteringKey'),
+      order: orders.get(property) ?? 'asc',
+    })),
+  }
+}

@@ -1,0 +1,139 @@
+import * as t from 'io-ts'
+import { nameClashes, withFreezing } from '../codec/catalog.js'
+import { isCollection } from '../model/data-type.js'
+import type { Column, Table } from '../model/schema.js'
+import {
+  type ColumnName,
+  columnMembers,
+  columnNamer,
+  KEY_SETTINGS,
+  type KeyDefinition,
+  primaryKeyOf,
+} from './columns.js'
+import { type Declaration, declaration } from './declaration.js'
+import { type Draft, parseFragment, renamesOf } from './draft.js'
+import { declareIndex, type IndexDefinition } from './indexes.js'
+import {
+  checkName,
+  checkSettings,
+  type InKeyspace,
+  keyspaceNameOf,
+  setting,
+  statedEntries,
+  type TableOptions,
+  toOptions,
+} from './settings.js'
+
+export interface TableDefinition<
+  Columns extends t.Props = t.Props,
+  Partition extends string = string,
+  Clustering extends string = string,
+> extends InKeyspace,
+    KeyDefinition<Partition, Clustering> {
+  /** Each is stored under its name in snake_case. The other settings name a column as it is written here. */
+  readonly columns: Columns
+  readonly static?: readonly NoInfer<ColumnName<Columns>>[]
+  /** The call that follows `MASKED WITH`, as `'mask_inner(1, null)'` or `'default'`. */
+  readonly masks?: { readonly [Name in NoInfer<ColumnName<Columns>>]?: string }
+  readonly indexes?: readonly IndexDefinition<NoInfer<ColumnName<Columns>>>[]
+  /** Each trigger's name, with its class. */
+  readonly triggers?: Readonly<Record<string, string>>
+  readonly options?: TableOptions
+  /** `WITH COMPACT STORAGE`. */
+  readonly compact?: boolean
+}
+
+export interface TableDeclaration<
+  Columns extends t.Props = t.Props,
+  Partition extends string = string,
+  Clustering extends string = string,
+> extends Declaration {
+  readonly name: string
+  readonly definition: TableDefinition<Columns, Partition, Clustering>
+}
+
+type Flat<Fields> = { [Name in keyof Fields]: Fields[Name] } & {}
+
+type RowOfColumns<Columns extends t.Props> = Flat<
+  { [Name in keyof Columns as undefined extends t.TypeOf<Columns[Name]> ? never : Name]: t.TypeOf<Columns[Name]> } & {
+    [Name in keyof Columns as undefined extends t.TypeOf<Columns[Name]> ? Name : never]?: t.TypeOf<Columns[Name]>
+  }
+>
+
+/** A row of a table. A column whose codec allows `undefined` may be left out. */
+export type RowOf<Declared extends { readonly definition: { readonly columns: t.Props } }> = RowOfColumns<
+  Declared['definition']['columns']
+>
+
+const SETTINGS = {
+  required: { columns: setting.codecs, ...KEY_SETTINGS.required },
+  optional: {
+    ...KEY_SETTINGS.optional,
+    keyspace: setting.keyspace,
+    static: setting.names,
+    masks: setting.texts,
+    indexes: t.array(t.UnknownRecord, "an array of objects such as { on: 'title' }"),
+    triggers: setting.texts,
+    options: setting.options,
+    compact: setting.flag,
+  },
+}
+
+/** Declares a table, with its indexes and triggers and the user types that its columns reach. */
+export function table<
+  Columns extends t.Props,
+  Partition extends ColumnName<Columns>,
+  Clustering extends ColumnName<Columns> = never,
+>(
+  name: string,
+  definition: TableDefinition<Columns, Partition, Clustering>,
+): TableDeclaration<Columns, Partition, Clustering> {
+  const build = (draft: Draft): void =>
+    declareTable(draft, checkName(draft, 'table', name), definition as TableDefinition)
+  return { ...declaration(table, build), name, definition }
+}
+
+function declareTable(outer: Draft, name: string, definition: TableDefinition): void {
+  const sound = checkSettings(outer, name, definition, SETTINGS)
+  const draft = outer.in(keyspaceNameOf(sound))
+  const { keyspace } = draft
+  const members = columnMembers(sound.columns ?? {})
+  for (const clash of nameClashes(members, name)) draft.fail(clash)
+  const nameOf = columnNamer(draft, name, members)
+  const key = primaryKeyOf(draft, name, sound, nameOf)
+  const inKey = new Set([...key.partitionKey, ...key.clustering.map((column) => column.name)])
+  const statics = new Set(sound.static?.map((property) => nameOf(property, 'static')))
+  const masks = new Map(
+    statedEntries(sound.masks).map(([property, text]) => [
+      nameOf(property, 'masks'),
+      parseFragment(draft, `${name}: the mask of ${property}`, (parse) => parse.mask(text, keyspace)),
+    ]),
+  )
+  const columns = members.map((member): Column => {
+    const type = draft.store(member.codec, `${name}.${member.property}`)
+    const mask = masks.get(member.name)
+    return {
+      name: member.name,
+      type: withFreezing(
+        type,
+        member.shape.frozen ?? (inKey.has(member.name) || sound.compact === true || !isCollection(type)),
+      ),
+      ...(statics.has(member.name) && { static: true }),
+      ...(mask && { mask }),
+    }
+  })
+  const options = toOptions(sound.options)
+  const object: Table = {
+    kind: 'table',
+    keyspace,
+    name,
+    columns,
+    ...key,
+    options,
+    ...(sound.compact && { compact: true }),
+  }
+  draft.create(object, new Map(members.map((member) => [member.name, renamesOf(member)])))
+  for (const index of sound.indexes ?? []) declareIndex(draft, object, index, nameOf)
+  for (const [trigger, className] of statedEntries(sound.triggers))
+    draft.create({ kind: 'trigger', keyspace, name: trigger, table: name, className })
+}

@@ -1,0 +1,76 @@
+import * as t from 'io-ts'
+import type { PrimaryKey } from '../model/schema.js'
+import type { Restriction } from '../model/term.js'
+import {
+  type ColumnName,
+  columnMembers,
+  columnNamer,
+  KEY_SETTINGS,
+  type KeyDefinition,
+  primaryKeyOf,
+} from './columns.js'
+import { type Declaration, declaration, isDeclaration } from './declaration.js'
+import { parseFragment } from './draft.js'
+import { checkName, checkSettings, keyspaceNameOf, setting, type TableOptions, toOptions } from './settings.js'
+import type { TableDeclaration } from './table.js'
+
+export interface ViewDefinition<Columns extends t.Props = t.Props, Clustering extends string = string>
+  extends KeyDefinition<NoInfer<ColumnName<Columns>>, Clustering> {
+  readonly from: Declaration & { readonly name: string; readonly definition: { readonly columns: Columns } }
+  /** By default, all. The view's key is always selected. */
+  readonly columns?: readonly NoInfer<ColumnName<Columns>>[]
+  /** CQL, with stored names. A key column that it does not mention gets `IS NOT NULL`. */
+  readonly where?: string
+  readonly options?: TableOptions
+}
+
+const SETTINGS = {
+  required: {
+    from: t.refinement(
+      t.type({ definition: t.type({ columns: t.UnknownRecord }) }),
+      isDeclaration,
+      'what table() returned',
+    ),
+    ...KEY_SETTINGS.required,
+  },
+  optional: { ...KEY_SETTINGS.optional, columns: setting.names, where: setting.text, options: setting.options },
+}
+
+/** Declares a materialized view, in the keyspace of its table. */
+export function view<Columns extends t.Props, Clustering extends ColumnName<Columns> = never>(
+  name: string,
+  definition: ViewDefinition<Columns, Clustering>,
+): Declaration {
+  return declaration(view, (outer) => {
+    const path = checkName(outer, 'view', name)
+    const sound = checkSettings(outer, path, definition as ViewDefinition, SETTINGS)
+    const base = sound.from as TableDeclaration | undefined
+    if (base) outer.include(base)
+    const draft = outer.in(keyspaceNameOf(base?.definition))
+    const nameOf = columnNamer(draft, path, columnMembers(base?.definition.columns ?? {}))
+    const key = primaryKeyOf(draft, path, sound, nameOf)
+    const { where, columns } = sound
+    const stated = (where && parseFragment(draft, `${path}: where`, (parse) => parse.where(where))) || []
+    draft.create({
+      kind: 'view',
+      keyspace: draft.keyspace,
+      name: path,
+      table: base?.name ?? '',
+      columns: columns ? [...new Set([...keyNames(key), ...columns.map((each) => nameOf(each, 'columns'))])] : '*',
+      where: [...impliedRestrictions(key, stated), ...stated],
+      ...key,
+      options: toOptions(sound.options),
+    })
+  })
+}
+
+function keyNames({ partitionKey, clustering }: PrimaryKey): string[] {
+  return [...partitionKey, ...clustering.map(({ name }) => name)]
+}
+
+function impliedRestrictions(key: PrimaryKey, stated: readonly Restriction[]): Restriction[] {
+  const mentioned = new Set(stated.flatMap(({ columns }) => columns))
+  return keyNames(key)
+    .filter((name) => !mentioned.has(name))
+    .map((name) => ({ columns: [name], operator: 'IS NOT', value: { kind: 'constant', text: 'null' } }))
+}

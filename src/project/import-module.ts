@@ -1,0 +1,46 @@
+import { realpath } from 'node:fs/promises'
+import { createRequire } from 'node:module'
+import { relative } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import type * as Jiti from 'jiti'
+import { CqlformError, type Diagnostic, isCqlformError, messageOf, type SourceLocation } from '../base/diagnostic.js'
+import { framesOf } from '../declare/declaration.js'
+import { ownModulesFor } from './own-modules.js'
+
+const OWN_CODE = fileURLToPath(new URL('..', import.meta.url))
+
+/** Runs a TypeScript or JavaScript file, without a type check, and returns its exports. Throws `CqlformError`. */
+export async function importModule(file: string): Promise<Record<string, unknown>> {
+  try {
+    const path = await realpath(file)
+    // `require` loads jiti about 60 ms sooner than `import` does.
+    const { createJiti } = createRequire(import.meta.url)('jiti') as typeof Jiti
+    const jiti = createJiti(path, { moduleCache: false, tsconfigPaths: true, ...(await ownModulesFor(path)) })
+    return await jiti.import(path)
+  } catch (error) {
+    throw new CqlformError(explain(error, file), [], { cause: error })
+  }
+}
+
+/** Files are shown from the working folder. */
+export function fromHere(at: SourceLocation): SourceLocation {
+  return { ...at, file: relative('', at.file) }
+}
+
+function explain(error: unknown, file: string): Diagnostic {
+  const text = messageOf(error)
+  const start = `${relative('', file)} could not be loaded:`
+  const [, mistake, path = '', line, column] = /^ParseError: (.*?)\s*\n\s*(.+):(\d+):(\d+)$/s.exec(text) ?? []
+  if (mistake) {
+    const at = fromHere({ file: path, line: Number(line), column: Number(column) + 1 })
+    return { code: 'module-failed', message: `${start} ${mistake}`, at }
+  }
+  const frame = framesOf(error instanceof Error && error.stack).find(({ file }) => !isLibrary(file))
+  const at = frame && fromHere(frame)
+  if (isCqlformError(error)) return { at, ...(error.diagnostics[0] as Diagnostic) }
+  return { code: 'module-failed', message: `${start} ${text.replace(/\nRequire stack:.*/s, '')}`, at }
+}
+
+function isLibrary(file: string): boolean {
+  return /[/\\]node_modules[/\\]/.test(file) || file.startsWith(OWN_CODE)
+}

@@ -1,0 +1,52 @@
+import { realpath } from 'node:fs/promises'
+import { CqlformError, type Diagnostic, isCqlformError, type SourceLocation } from '../base/diagnostic.js'
+import { reachable } from '../base/graph.js'
+import { parseTerm, parseWhere } from '../cql/parse.js'
+import { isDeclaration } from '../declare/declaration.js'
+import { type FragmentParser, sourceOf } from '../declare/draft.js'
+import { BUILT_IN_MASKS } from '../model/rules/masks.js'
+import type { Mask } from '../model/schema.js'
+import type { Source } from '../model/source.js'
+import { fromHere, importModule } from './import-module.js'
+
+const parse: FragmentParser = { term: parseTerm, where: parseWhere, mask: parseMask }
+
+/** All that a TypeScript or JavaScript module declares. A module that fails gives a source with that one error. */
+export async function loadModule(file: string, { keyspace }: { readonly keyspace: string }): Promise<Source> {
+  let exports: Record<string, unknown>
+  try {
+    exports = await importModule(file)
+  } catch (error) {
+    if (isCqlformError(error)) return failedSource(error.diagnostics)
+    throw error
+  }
+  const declarations = [...reachable<unknown>(Object.values(exports), contentsOf)].filter(isDeclaration)
+  if (declarations.length === 0) {
+    const fix = 'Export each table, cached method and saga.'
+    return failedSource([{ code: 'nothing-declared', message: `${file} exports no declaration.`, fix }])
+  }
+  const path = await realpath(file)
+  const locate = (at: SourceLocation): SourceLocation => (at.file === path ? { ...at, file } : fromHere(at))
+  return sourceOf(declarations, keyspace, { parse, locate })
+}
+
+/** Declarations may be exported in arrays, plain objects and namespaces. */
+function contentsOf(value: unknown): unknown[] {
+  if (typeof value !== 'object' || value === null || isDeclaration(value)) return []
+  const prototype = Reflect.getPrototypeOf(value)
+  return Array.isArray(value) || prototype === null || prototype === Object.prototype ? Object.values(value) : []
+}
+
+function failedSource(errors: readonly Diagnostic[]): Source {
+  return { statements: [], errors, broken: [], notes: [], notRun: [] }
+}
+
+function parseMask(text: string, tableKeyspace: string): Mask {
+  const call = parseTerm(/^\s*default\s*$/i.test(text) ? 'mask_default()' : text)
+  if (call.kind !== 'call') {
+    const fix = "Write one such as 'mask_inner(1, null)', or 'default'."
+    throw new CqlformError({ code: 'invalid-declaration', message: 'It is not a function call.', fix })
+  }
+  const { name, args, keyspace = BUILT_IN_MASKS.has(name) ? 'system' : tableKeyspace } = call
+  return { keyspace, name, args }
+}
