@@ -24,7 +24,8 @@ export function seesSchemaStatement(cursor: Cursor): boolean {
 /** The opening words of a statement that is valid but is not schema. */
 export function seesOtherStatement(cursor: Cursor): string | undefined {
   const { keyword } = cursor.peek()
-  if (DATA_WORDS.has(keyword) && (keyword !== 'add' || cursor.peek(1).keyword === 'identity')) return keyword.toUpperCase()
+  if (DATA_WORDS.has(keyword) && (keyword !== 'add' || cursor.peek(1).keyword === 'identity'))
+    return keyword.toUpperCase()
   if (SHELL_WORDS.has(keyword)) return keyword.toUpperCase()
   const subject = VERBS.has(keyword) ? cursor.peek(1).keyword : ''
   return ['role', 'user', 'identity'].includes(subject) ? `${keyword} ${subject}`.toUpperCase() : undefined

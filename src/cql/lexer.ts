@@ -30,7 +30,8 @@ const RULES = {
   stray: { match: /[\uD800-\uDBFF][\uDC00-\uDFFF]|[\s\S]/, lineBreaks: true },
 }
 
-const lexer = moo.compile(RULES)
+// moo's typings leave out clone, which shares the compiled rules.
+const lexer = moo.compile(RULES) as moo.Lexer & { clone(): moo.Lexer }
 
 /** Every token but spaces. Line ends become `\n`, so a file means the same however it was saved. */
 export function* tokenize(source: string): Generator<Token, void> {

@@ -3,15 +3,34 @@ import { UNNAMED_KEYSPACE } from '../model/identity.js'
 import type { Cursor } from './cursor.js'
 import { RESERVED_FOR_TYPES } from './quote.js'
 
-const NATIVES = new Map<string, DataType>(NATIVE_NAMES.map((name) => [name, native(name)])).set('varchar', native('text'))
+const NATIVES = new Map<string, DataType>(NATIVE_NAMES.map((name) => [name, native(name)])).set(
+  'varchar',
+  native('text'),
+)
 
 // The server stores a native type by its CQL name, even when it was given by its class.
 const NATIVE_CLASSES = new Map<string, NativeName>(
   Object.entries({
-    Ascii: 'ascii', Long: 'bigint', Bytes: 'blob', Boolean: 'boolean', CounterColumn: 'counter', SimpleDate: 'date',
-    Decimal: 'decimal', Double: 'double', Duration: 'duration', Float: 'float', InetAddress: 'inet', Int32: 'int',
-    Short: 'smallint', UTF8: 'text', Time: 'time', Timestamp: 'timestamp', TimeUUID: 'timeuuid', Byte: 'tinyint',
-    UUID: 'uuid', Integer: 'varint',
+    Ascii: 'ascii',
+    Long: 'bigint',
+    Bytes: 'blob',
+    Boolean: 'boolean',
+    CounterColumn: 'counter',
+    SimpleDate: 'date',
+    Decimal: 'decimal',
+    Double: 'double',
+    Duration: 'duration',
+    Float: 'float',
+    InetAddress: 'inet',
+    Int32: 'int',
+    Short: 'smallint',
+    UTF8: 'text',
+    Time: 'time',
+    Timestamp: 'timestamp',
+    TimeUUID: 'timeuuid',
+    Byte: 'tinyint',
+    UUID: 'uuid',
+    Integer: 'varint',
   } as const).map(([stem, name]) => [`org.apache.cassandra.db.marshal.${stem}Type`, name]),
 )
 

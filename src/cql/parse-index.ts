@@ -24,7 +24,15 @@ export function readIndex(reader: StatementReader, isCustom: boolean): Index {
   if (isCustom && !cursor.sees('using')) cursor.expected('USING, with the class of the custom index')
   const using = cursor.accept('using') ? cursor.string('a class name') : undefined
   const options = cursor.phrase('with', 'options', '=') ? readTextMap(cursor) : {}
-  return { kind: 'index', keyspace, name: written?.name ?? '', table: table.name, targets, options, ...(using !== undefined && { using }) }
+  return {
+    kind: 'index',
+    keyspace,
+    name: written?.name ?? '',
+    table: table.name,
+    targets,
+    options,
+    ...(using !== undefined && { using }),
+  }
 }
 
 export function readIndexTarget(cursor: Cursor): IndexTarget {

@@ -11,13 +11,23 @@ export function readFunction(reader: StatementReader): UserFunction {
   const { keyspace, name } = reader.about('function', cursor.qualifiedName('a function name'))
   const parameters = cursor.enclosed('(', ')', () => readField(reader, keyspace))
   const calledOnNull = cursor.accept('called')
-  if (!calledOnNull && !cursor.accept('returns', 'null')) cursor.expected('CALLED ON NULL INPUT or RETURNS NULL ON NULL INPUT')
+  if (!calledOnNull && !cursor.accept('returns', 'null'))
+    cursor.expected('CALLED ON NULL INPUT or RETURNS NULL ON NULL INPUT')
   cursor.expect('on', 'null', 'input', 'returns')
   const returns = readDataType(cursor, keyspace)
   cursor.expect('language')
   const language = cursor.name('a language')
   cursor.expect('as')
-  return { kind: 'function', keyspace, name, parameters, returns, calledOnNull, language, body: cursor.string('the body') }
+  return {
+    kind: 'function',
+    keyspace,
+    name,
+    parameters,
+    returns,
+    calledOnNull,
+    language,
+    body: cursor.string('the body'),
+  }
 }
 
 export function readAggregate(reader: StatementReader): Aggregate {

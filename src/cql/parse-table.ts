@@ -38,11 +38,21 @@ export function readTable(reader: StatementReader): Table {
   })
   const withToken = cursor.peek()
   const properties = readProperties(cursor)
-  if (!key && reader.errors.length === 0) cursor.fail('invalid-key', `The table ${name} has no PRIMARY KEY.`, undefined, start)
+  if (!key && reader.errors.length === 0)
+    cursor.fail('invalid-key', `The table ${name} has no PRIMARY KEY.`, undefined, start)
   const { id, ...options } = properties.options
   if (typeof id === 'object') cursor.fail('invalid-option', 'A table id is a uuid.', undefined, withToken)
   const primaryKey = key ? orderKey(cursor, key, properties, withToken) : { partitionKey: [], clustering: [] }
-  return { kind: 'table', keyspace, name, columns, ...primaryKey, options, ...(properties.compact && { compact: true }), ...(id && { id }) }
+  return {
+    kind: 'table',
+    keyspace,
+    name,
+    columns,
+    ...primaryKey,
+    options,
+    ...(properties.compact && { compact: true }),
+    ...(id && { id }),
+  }
 }
 
 function readColumn(reader: StatementReader, keyspace: string): Column {
@@ -107,7 +117,17 @@ export function readView(reader: StatementReader): View {
     cursor.fail('invalid-view', "A view's CLUSTERING ORDER must name every clustering column.", fix, withToken)
   }
   const primaryKey = orderKey(cursor, key, properties, withToken)
-  return { kind: 'view', keyspace, name, table: table.name, columns, where, ...primaryKey, options, ...(!properties.order && { inheritsOrder: true }) }
+  return {
+    kind: 'view',
+    keyspace,
+    name,
+    table: table.name,
+    columns,
+    where,
+    ...primaryKey,
+    options,
+    ...(!properties.order && { inheritsOrder: true }),
+  }
 }
 
 export function readAlterTable(reader: StatementReader): Change {

@@ -3,7 +3,19 @@ import type { Cursor } from './cursor.js'
 import { readDataType } from './parse-data-type.js'
 
 const CONSTANT_WORDS = new Set(['true', 'false', 'null', 'nan', 'infinity'])
-const OPERATORS: readonly Operator[] = ['=', '<=', '<', '>=', '>', '!=', 'IN', 'LIKE', 'CONTAINS KEY', 'CONTAINS', 'IS NOT']
+const OPERATORS: readonly Operator[] = [
+  '=',
+  '<=',
+  '<',
+  '>=',
+  '>',
+  '!=',
+  'IN',
+  'LIKE',
+  'CONTAINS KEY',
+  'CONTAINS',
+  'IS NOT',
+]
 
 export function readTerm(cursor: Cursor): Term {
   if (cursor.seesString()) return { kind: 'string', value: cursor.string('a value') }

@@ -29,7 +29,8 @@ export function readAlterType(reader: StatementReader): Change {
   const target = readTypeTarget(reader)
   if (cursor.accept('rename')) return { kind: 'RenameFields', target, renames: readRenames(reader) }
   if (cursor.sees('alter')) refuseNewType(cursor, 'field')
-  if (!cursor.accept('add')) cursor.expected('ADD or RENAME', cursor.sees('drop') ? 'Cassandra cannot drop a field.' : undefined)
+  if (!cursor.accept('add'))
+    cursor.expected('ADD or RENAME', cursor.sees('drop') ? 'Cassandra cannot drop a field.' : undefined)
   reader.ifMember = cursor.phrase('if', 'not', 'exists')
   return { kind: 'AddField', target, field: readField(reader, target.keyspace) }
 }

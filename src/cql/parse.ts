@@ -60,7 +60,8 @@ export function parseCql(text: string, { file, keyspace = UNNAMED_KEYSPACE, vari
 }
 
 function expectEnd(cursor: Cursor): void {
-  const beginsAnother = seesSchemaStatement(cursor) || (cursor.peek().line > cursor.previous.line && seesOtherStatement(cursor))
+  const beginsAnother =
+    seesSchemaStatement(cursor) || (cursor.peek().line > cursor.previous.line && seesOtherStatement(cursor))
   if (!cursor.sees(';') && cursor.peek().type !== 'end' && !beginsAnother) cursor.expected('";"')
 }
 

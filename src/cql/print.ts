@@ -1,7 +1,20 @@
 import type { Change, Rename } from '../model/change.js'
 import { type Reference, referenceTo } from '../model/identity.js'
 import { isTextOption, tidyOption } from '../model/options/options.js'
-import type { Aggregate, Column, Field, Index, Mask, Options, PrimaryKey, SchemaObject, Table, TextMap, UserFunction, View } from '../model/schema.js'
+import type {
+  Aggregate,
+  Column,
+  Field,
+  Index,
+  Mask,
+  Options,
+  PrimaryKey,
+  SchemaObject,
+  Table,
+  TextMap,
+  UserFunction,
+  View,
+} from '../model/schema.js'
 import { printTerm, printTerms, printWhere } from './print-term.js'
 import { printType, quoteName, quoteQualified, quoteString, quoteTypeName } from './quote.js'
 
@@ -94,7 +107,9 @@ function printOptions(options: Options): string[] {
 }
 
 function printTextMap(map: TextMap): string {
-  return `{${Object.entries(map).map(([key, value]) => `${quoteString(key)}: ${quoteString(value)}`).join(', ')}}`
+  return `{${Object.entries(map)
+    .map(([key, value]) => `${quoteString(key)}: ${quoteString(value)}`)
+    .join(', ')}}`
 }
 
 function printTable(table: Table): string {
@@ -129,7 +144,9 @@ function printIndex({ keyspace, name, table, targets, using, options }: Index): 
     `ON ${quoteQualified({ keyspace, name: table })} (${columns.join(', ')})`,
     using !== undefined && `USING ${quoteString(using)}`,
     Object.keys(options).length > 0 && `WITH OPTIONS = ${printTextMap(options)}`,
-  ].filter(Boolean).join(' ')
+  ]
+    .filter(Boolean)
+    .join(' ')
 }
 
 function printFunction({ parameters, calledOnNull, returns, language, body }: UserFunction): string {

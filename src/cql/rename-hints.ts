@@ -14,13 +14,17 @@ export function attachRenameHints(cursor: Cursor, memberMaps: readonly Map<strin
   const all = memberMaps.flatMap((members) => [...members].map(([name, source]) => ({ members, name, source })))
   const byLine = groupBy(all, ({ source }) => source.at?.line)
   return hints.flatMap((comment): Diagnostic[] => {
-    const refuse = (message: string, fix: string): Diagnostic[] => [{ code: 'invalid-rename', message, fix, at: cursor.locate(comment) }]
+    const refuse = (message: string, fix: string): Diagnostic[] => [
+      { code: 'invalid-rename', message, fix, at: cursor.locate(comment) },
+    ]
     const [, bare, quoted] = HINT.exec(comment.text) ?? []
     const from = bare?.toLowerCase() ?? quoted?.replaceAll('""', '"')
     const [member, ...others] = byLine.get(comment.line) ?? []
     if (from === undefined) return refuse('This hint is not understood.', 'Write it as: -- @renamed from=old_name')
-    if (!member) return refuse('No field or column is declared on this line.', "Put the hint at the end of the member's own line.")
-    if (others.length > 0) return refuse('Several fields or columns share this line.', 'Give the renamed one a line of its own.')
+    if (!member)
+      return refuse('No field or column is declared on this line.', "Put the hint at the end of the member's own line.")
+    if (others.length > 0)
+      return refuse('Several fields or columns share this line.', 'Give the renamed one a line of its own.')
     const earlier = member.members.get(member.name)?.renamedFrom ?? []
     member.members.set(member.name, { ...member.source, renamedFrom: [...earlier, from] })
     return []

@@ -20,7 +20,12 @@ export function typesOf(object: SchemaObject): readonly DataType[] {
 
 export function functionsOf(aggregate: Aggregate): Reference<'function'>[] {
   const { keyspace, stateFunction, finalFunction, stateType, argumentTypes } = aggregate
-  const state = { kind: 'function', keyspace, name: stateFunction, argumentTypes: [stateType, ...argumentTypes] } as const
+  const state = {
+    kind: 'function',
+    keyspace,
+    name: stateFunction,
+    argumentTypes: [stateType, ...argumentTypes],
+  } as const
   return finalFunction === undefined ? [state] : [state, { ...state, name: finalFunction, argumentTypes: [stateType] }]
 }
 

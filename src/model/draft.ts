@@ -59,7 +59,8 @@ export class Draft {
 
   private put(key: ObjectKey, object: SchemaObject): void {
     this.objects.set(key, object)
-    for (const link of linksOf(object)) this.related.set(link, (this.related.get(link) ?? new Set<ObjectKey>()).add(key))
+    for (const link of linksOf(object))
+      this.related.set(link, (this.related.get(link) ?? new Set<ObjectKey>()).add(key))
   }
 
   private unlink(key: ObjectKey): void {

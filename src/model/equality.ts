@@ -24,7 +24,12 @@ export function sameKey(a: PrimaryKey, b: PrimaryKey): boolean {
 }
 
 /** Whether the two mean the same, options aside. `draft` supplies the types and tables that they name. */
-export function sameDefinition(wanted: SchemaObject, live: SchemaObject, draft: Draft, capabilities: Capabilities): boolean {
+export function sameDefinition(
+  wanted: SchemaObject,
+  live: SchemaObject,
+  draft: Draft,
+  capabilities: Capabilities,
+): boolean {
   if (wanted.kind === 'index') return live.kind === 'index' && indexMeets(wanted, live, capabilities)
   const scope = { draft, keyspace: wanted.keyspace }
   return isDeepStrictEqual(definitionMeaning(wanted, scope), definitionMeaning(live, scope))
@@ -45,18 +50,37 @@ function definitionMeaning(object: SchemaObject, scope: ValueScope): unknown {
     case 'type':
       return new Map(object.fields.map(({ name, type }) => [name, spellFrozen(type)]))
     case 'table': {
-      const meaning = ({ type, mask, ...column }: Column): unknown => [spellType(type), !column.static, mask && maskMeaning(mask, type, scope)]
-      return [new Map(object.columns.map((column) => [column.name, meaning(column)])), keyMeaning(object), !object.compact]
+      const meaning = ({ type, mask, ...column }: Column): unknown => [
+        spellType(type),
+        !column.static,
+        mask && maskMeaning(mask, type, scope),
+      ]
+      return [
+        new Map(object.columns.map((column) => [column.name, meaning(column)])),
+        keyMeaning(object),
+        !object.compact,
+      ]
     }
     case 'view':
       return viewMeaning(object, scope)
     case 'function': {
       const { parameters, returns, calledOnNull, language, body } = object
-      return [parameters.map(({ name }) => name), spellFrozen(returns), calledOnNull, language, body.replace(/\r\n?/g, '\n').trim()]
+      return [
+        parameters.map(({ name }) => name),
+        spellFrozen(returns),
+        calledOnNull,
+        language,
+        body.replace(/\r\n?/g, '\n').trim(),
+      ]
     }
     case 'aggregate': {
       const { stateFunction, stateType, finalFunction, initialState } = object
-      return [stateFunction, spellFrozen(stateType), finalFunction, initialState && meaningOf(initialState, stateType, scope)]
+      return [
+        stateFunction,
+        spellFrozen(stateType),
+        finalFunction,
+        initialState && meaningOf(initialState, stateType, scope),
+      ]
     }
     case 'trigger':
       return object.className
@@ -68,7 +92,9 @@ function definitionMeaning(object: SchemaObject, scope: ValueScope): unknown {
 function viewMeaning(view: View, scope: ValueScope): unknown {
   const all = scope.draft.find({ kind: 'table', keyspace: view.keyspace, name: view.table })?.columns ?? []
   const columns = byName(all)
-  const where = view.where.map((restriction) => restrictionMeaning(restriction, columns, scope) ?? JSON.stringify(restriction))
+  const where = view.where.map(
+    (restriction) => restrictionMeaning(restriction, columns, scope) ?? JSON.stringify(restriction),
+  )
   const selected = selectableColumns(view, all)
   return [view.table, selected === '*' ? '*' : new Set(selected), new Set(where), keyMeaning(view)]
 }

@@ -45,6 +45,7 @@ export type LimitName = keyof typeof LIMITS
 
 const OTHER_SETTINGS = [
   'default_secondary_index',
+  'default_compaction.class_name',
   'default_keyspace_rf',
   'minimum_replication_factor_fail_threshold',
   'table_properties_disallowed',
@@ -75,11 +76,17 @@ export function lackOf(capabilities: Capabilities, name: FeatureName): Lack | un
     return { message: `${what} need Cassandra 5.0, and this cluster runs ${capabilities.version}.` }
   }
   if (!setting || capabilities.settings.get(setting) !== 'false') return undefined
-  return { message: `${what} are turned off on this server.`, fix: `Set ${setting}: true in each node's cassandra.yaml.` }
+  return {
+    message: `${what} are turned off on this server.`,
+    fix: `Set ${setting}: true in each node's cassandra.yaml.`,
+  }
 }
 
 export function excessOf({ settings }: Capabilities, limit: LimitName, count: number): Lack | undefined {
   const most = Number(settings.get(limit) ?? -1)
   if (most < 0 || count <= most) return undefined
-  return { message: `This server allows at most ${most} ${LIMITS[limit]}, not ${count}.`, fix: `Its setting is ${limit}.` }
+  return {
+    message: `This server allows at most ${most} ${LIMITS[limit]}, not ${count}.`,
+    fix: `Its setting is ${limit}.`,
+  }
 }

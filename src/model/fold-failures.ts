@@ -30,7 +30,11 @@ export class FoldFailures {
     this.refused.push(refused)
   }
 
-  conclude(draft: Draft, waiting: readonly Stuck[], declared: ReadonlyMap<ObjectKey, ObjectSource>): Pick<DesiredSchema, 'errors' | 'failed' | 'unsound' | 'unreadable'> {
+  conclude(
+    draft: Draft,
+    waiting: readonly Stuck[],
+    declared: ReadonlyMap<ObjectKey, ObjectSource>,
+  ): Pick<DesiredSchema, 'errors' | 'failed' | 'unsound' | 'unreadable'> {
     const errors = this.sources.flatMap((source) => source.errors)
     const failed = new Set(this.sources.flatMap((source) => source.broken))
     const unreadable = errors.some(({ object }) => object === undefined)
@@ -40,7 +44,10 @@ export class FoldFailures {
     for (const { subject, statement, refusals } of stuck) {
       const needs = statement.change.kind === 'Create' ? needsOf(statement.change.object) : []
       const awaited = refusals.flatMap(({ awaits }) => awaits ?? [])
-      unsound.set(subject, [...new Set([...(unsound.get(subject) ?? []), ...needs, ...awaited])].filter((key) => key !== subject))
+      unsound.set(
+        subject,
+        [...new Set([...(unsound.get(subject) ?? []), ...needs, ...awaited])].filter((key) => key !== subject),
+      )
     }
     const refusedFirst = new Map(this.refused.toReversed().map((each) => [each.subject, each]))
     for (const each of stuck) {
@@ -60,7 +67,11 @@ export class FoldFailures {
     for (const key of reachable(unsound.keys(), holders)) {
       const object = draft.get(key)
       const bareName = key.replace(/\(.*/s, '') as ObjectKey
-      const needs = [...(unsound.get(key) ?? []), ...(object ? needsOf(object) : []), ...(bareName !== key && unsound.has(bareName) ? [bareName] : [])]
+      const needs = [
+        ...(unsound.get(key) ?? []),
+        ...(object ? needsOf(object) : []),
+        ...(bareName !== key && unsound.has(bareName) ? [bareName] : []),
+      ]
       if (unsound.has(key) || declared.has(key)) unsound.set(key, [...new Set(needs)])
     }
     return { errors: inFileOrder(errors), failed, unsound, unreadable }
@@ -68,7 +79,13 @@ export class FoldFailures {
 }
 
 function diagnose(subject: ObjectKey, { at, members }: Statement, { code, message, fix, member }: Refusal): Diagnostic {
-  return { code, message, object: labelOfKey(subject), at: (member !== undefined && members?.get(member)?.at) || at, ...(fix && { fix }) }
+  return {
+    code,
+    message,
+    object: labelOfKey(subject),
+    at: (member !== undefined && members?.get(member)?.at) || at,
+    ...(fix && { fix }),
+  }
 }
 
 function suggest(draft: Draft, { code, awaits }: Refusal): string | undefined {
@@ -80,12 +97,23 @@ function suggest(draft: Draft, { code, awaits }: Refusal): string | undefined {
   return habit ? `Did you mean ${habit}?` : didYouMean(typed, kind === 'type' ? [...names, ...NATIVE_NAMES] : names)
 }
 
-const SQL_TYPES = new Map(Object.entries({ string: 'text', integer: 'int', long: 'bigint', bool: 'boolean', datetime: 'timestamp', bytes: 'blob' }))
+const SQL_TYPES = new Map(
+  Object.entries({
+    string: 'text',
+    integer: 'int',
+    long: 'bigint',
+    bool: 'boolean',
+    datetime: 'timestamp',
+    bytes: 'blob',
+  }),
+)
 
 function cycleErrors(waiting: readonly Stuck[], failed: Set<ObjectKey>): Diagnostic[] {
   const bySubject = new Map(waiting.map((each) => [each.subject, each]))
   const awaitedBy = ({ subject, statement, refusals }: Stuck): ObjectKey[] =>
-    refusals.flatMap(({ awaits }) => (awaits && (awaits !== subject || statement.change.kind === 'Create') ? [awaits] : []))
+    refusals.flatMap(({ awaits }) =>
+      awaits && (awaits !== subject || statement.change.kind === 'Create') ? [awaits] : [],
+    )
   const graph: Graph<ObjectKey> = new Map(waiting.map((each) => [each.subject, awaitedBy(each)]))
   return sortGraph(graph).cycles.flatMap((cycle) => {
     const first = cycle[0] && bySubject.get(cycle[0])
@@ -93,10 +121,18 @@ function cycleErrors(waiting: readonly Stuck[], failed: Set<ObjectKey>): Diagnos
     failed.add(first.subject)
     const path = [...cycle.slice(0, 20), ...(cycle.length > 20 ? [] : [first.subject])].map(labelOfKey).join(' -> ')
     const member = first.refusals.find(({ awaits }) => awaits === (cycle[1] ?? cycle[0]))?.member
-    return [diagnose(first.subject, first.statement, { code: 'dependency-cycle', message: `It would contain itself: ${path}.`, member })]
+    return [
+      diagnose(first.subject, first.statement, {
+        code: 'dependency-cycle',
+        message: `It would contain itself: ${path}.`,
+        member,
+      }),
+    ]
   })
 }
 
 function inFileOrder(errors: readonly Diagnostic[]): Diagnostic[] {
-  return errors.toSorted((a, b) => compareText(a.at?.file ?? '', b.at?.file ?? '') || (a.at?.line ?? 0) - (b.at?.line ?? 0))
+  return errors.toSorted(
+    (a, b) => compareText(a.at?.file ?? '', b.at?.file ?? '') || (a.at?.line ?? 0) - (b.at?.line ?? 0),
+  )
 }

@@ -31,10 +31,14 @@ export function foldSources(sources: readonly Source[]): DesiredSchema {
   for (const statement of statements) fold.add(statement)
   const { unsound, failed, errors, unreadable } = fold.failures.conclude(fold.draft, fold.stuck(), fold.sources)
   const all = [...fold.draft.schema]
-  const isDeclared = (object: SchemaObject): boolean => object.kind !== 'keyspace' || Object.keys(object.options).length > 0
+  const isDeclared = (object: SchemaObject): boolean =>
+    object.kind !== 'keyspace' || Object.keys(object.options).length > 0
   return {
     schema: new Map(all.filter(([key, object]) => !unsound.has(key) && isDeclared(object))),
-    keyspaces: [...new Set([...fold.draft.schema.keys(), ...unsound.keys()])].filter((key) => kindOfKey(key) === 'keyspace').map(labelOfKey).sort(compareText),
+    keyspaces: [...new Set([...fold.draft.schema.keys(), ...unsound.keys()])]
+      .filter((key) => kindOfKey(key) === 'keyspace')
+      .map(labelOfKey)
+      .sort(compareText),
     sources: fold.sources,
     errors,
     failed,
@@ -49,11 +53,17 @@ function translationNote(statements: readonly Statement[]): Note[] {
   const spellings = new Set(statements.flatMap(({ outdated = [] }) => outdated))
   if (spellings.size === 0) return []
   const at = statements.find(({ outdated = [] }) => outdated.length > 0)?.at
-  return [{ message: `Spellings of older servers were translated, or left out as having no effect: ${listed([...spellings], 20)}.`, at }]
+  return [
+    {
+      message: `Spellings of older servers were translated, or left out as having no effect: ${listed([...spellings], 20)}.`,
+      at,
+    },
+  ]
 }
 
 function subjectOf(change: Change): ObjectKey {
-  if (change.kind !== 'Create' || change.object.kind !== 'index' || change.object.name) return nameKeyOf(targetOf(change))
+  if (change.kind !== 'Create' || change.object.kind !== 'index' || change.object.name)
+    return nameKeyOf(targetOf(change))
   return keyOf({ ...change.object, name: defaultIndexName(change.object.table, change.object.targets) })
 }
 
@@ -69,8 +79,11 @@ class Fold {
   constructor(readonly failures: FoldFailures) {}
 
   assumeKeyspaces(statements: readonly Statement[]): void {
-    const used = new Set(statements.flatMap(({ change }) => (change.kind === 'Drop' ? [] : [targetOf(change).keyspace])))
-    for (const { change } of statements) if (change.kind === 'Create' && change.object.kind === 'keyspace') used.delete(change.object.name)
+    const used = new Set(
+      statements.flatMap(({ change }) => (change.kind === 'Drop' ? [] : [targetOf(change).keyspace])),
+    )
+    for (const { change } of statements)
+      if (change.kind === 'Create' && change.object.kind === 'keyspace') used.delete(change.object.name)
     this.draft.commit({ put: [...used].map(bareKeyspace) })
   }
 
@@ -79,7 +92,10 @@ class Fold {
     const queue = this.queues.get(subject) ?? { statements: [], refusals: [] }
     this.queues.set(subject, queue)
     // An ALTER may be written before its CREATE.
-    const goesFirst = statement.change.kind === 'Create' && queue.refusals.some(({ awaits }) => awaits === subject) && !this.draft.get(subject)
+    const goesFirst =
+      statement.change.kind === 'Create' &&
+      queue.refusals.some(({ awaits }) => awaits === subject) &&
+      !this.draft.get(subject)
     if (goesFirst) queue.statements.unshift(statement)
     else queue.statements.push(statement)
     if (!goesFirst && queue.statements.length > 1) return
@@ -88,7 +104,15 @@ class Fold {
   }
 
   stuck(): Stuck[] {
-    return [...this.queues].flatMap(([subject, { statements: [statement], refusals }]) => (statement ? [{ subject, statement, refusals }] : []))
+    return [...this.queues].flatMap(
+      ([
+        subject,
+        {
+          statements: [statement],
+          refusals,
+        },
+      ]) => (statement ? [{ subject, statement, refusals }] : []),
+    )
   }
 
   private runQueue(subject: ObjectKey, ready: ObjectKey[]): void {
@@ -98,7 +122,8 @@ class Fold {
     for (const statement of queue.statements) {
       queue.refusals = this.attempt(statement)
       const awaited = statement.change.kind === 'Drop' ? undefined : queue.refusals.find(({ awaits }) => awaits)?.awaits
-      if (awaited) {
+      const couldStillCome = awaited !== subject || !this.draft.get(subject)
+      if (awaited && couldStillCome) {
         append(this.waiting, awaited, subject)
         break
       }
@@ -116,9 +141,11 @@ class Fold {
     const change = changeThatApplies(statement, this.draft)
     if (!change) return []
     const table = change.kind === 'Create' ? tableKeyOf(change.object) : undefined
-    if (table && this.queues.has(table)) return [{ code: 'unknown-object', message: 'Its table is not complete.', awaits: table }]
+    if (table && this.queues.has(table))
+      return [{ code: 'unknown-object', message: 'Its table is not complete.', awaits: table }]
     const verdict = applyChange(this.draft, change, IMAGINED)
-    if (isLeft(verdict)) return change.kind === 'Create' ? this.weighRepeat(statement, change.object, verdict.left) : verdict.left
+    if (isLeft(verdict))
+      return change.kind === 'Create' ? this.weighRepeat(statement, change.object, verdict.left) : verdict.left
     const key = keyOf(targetOf(verdict.right.change))
     this.draft.commit(verdict.right)
     for (const removed of verdict.right.remove ?? []) this.sources.delete(removed)
@@ -128,7 +155,11 @@ class Fold {
   }
 
   private noteDroppedKeyspace({ at }: Statement, name: string): void {
-    this.notes.push({ object: name, at, message: 'DROP KEYSPACE only clears what the files declared before it. The live keyspace is never dropped.' })
+    this.notes.push({
+      object: name,
+      at,
+      message: 'DROP KEYSPACE only clears what the files declared before it. The live keyspace is never dropped.',
+    })
   }
 
   /** A second CREATE is no mistake if it says IF NOT EXISTS, or is the same declaration reached again. */
@@ -145,7 +176,8 @@ class Fold {
       this.sources.set(heldBy, mergeSources(source, statement))
       return []
     }
-    if (!statement.ifObject || source?.shared) return [{ ...only, fix: `The other is declared${where}${isAlike ? '' : ', and differs'}.` }]
+    if (!statement.ifObject || source?.shared)
+      return [{ ...only, fix: `The other is declared${where}${isAlike ? '' : ', and differs'}.` }]
     if (!isAlike) {
       const message = `IF NOT EXISTS makes this second, different definition count for nothing. The one${where} stands.`
       this.notes.push({ object: labelOf(first), at: statement.at, message })
@@ -157,7 +189,11 @@ class Fold {
 function mergeSources(first: ObjectSource | undefined, { members: more = new Map() }: Statement): ObjectSource {
   const members = new Map(first?.members)
   for (const [name, member] of more) {
-    const { at = member.at, renamedFrom = member.renamedFrom, noteWhenAdded = member.noteWhenAdded } = members.get(name) ?? {}
+    const {
+      at = member.at,
+      renamedFrom = member.renamedFrom,
+      noteWhenAdded = member.noteWhenAdded,
+    } = members.get(name) ?? {}
     members.set(name, { at, renamedFrom, noteWhenAdded })
   }
   return { ...first, members }

@@ -39,13 +39,17 @@ export function sameTargets(a: Index, b: Index): boolean {
 /** Names aside. An index that names no class is met by the server's default, or by SAI where that is not known. */
 export function indexMeets(wanted: Index, live: Index, capabilities: Capabilities): boolean {
   const family = familyOf(live.using)
-  const mayDefaultToSai = isAtLeast(capabilities, 5, 0) && familyOf(settingOf(capabilities, 'default_secondary_index') ?? 'sai') === 'sai'
+  const mayDefaultToSai =
+    isAtLeast(capabilities, 5, 0) && familyOf(settingOf(capabilities, 'default_secondary_index') ?? 'sai') === 'sai'
   const sameClass = family === 'custom' ? wanted.using === live.using : familyOf(wanted.using) === family
   const isDefault = wanted.using === undefined && family === 'sai' && mayDefaultToSai
   const meaning = ({ options }: Index): TextMap => {
     const defaults = DEFAULT_OPTIONS[family]
     if (!defaults) return { ...options }
-    return { ...defaults, ...Object.fromEntries(Object.entries(options).map(([key, value]) => [key, value.toLowerCase()])) }
+    return {
+      ...defaults,
+      ...Object.fromEntries(Object.entries(options).map(([key, value]) => [key, value.toLowerCase()])),
+    }
   }
   return (sameClass || isDefault) && sameTargets(wanted, live) && isDeepStrictEqual(meaning(wanted), meaning(live))
 }

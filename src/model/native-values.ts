@@ -9,8 +9,17 @@ const BITS: Partial<Record<NativeName, number>> = { tinyint: 8, smallint: 16, in
 
 // Each unit as months, days and nanoseconds.
 const DURATION_UNITS: Readonly<Record<string, readonly [number, bigint]>> = {
-  y: [0, 12n], mo: [0, 1n], w: [1, 7n], d: [1, 1n], h: [2, 3_600_000_000_000n], m: [2, 60_000_000_000n],
-  s: [2, 1_000_000_000n], ms: [2, 1_000_000n], us: [2, 1000n], µs: [2, 1000n], ns: [2, 1n],
+  y: [0, 12n],
+  mo: [0, 1n],
+  w: [1, 7n],
+  d: [1, 1n],
+  h: [2, 3_600_000_000_000n],
+  m: [2, 60_000_000_000n],
+  s: [2, 1_000_000_000n],
+  ms: [2, 1_000_000n],
+  us: [2, 1000n],
+  µs: [2, 1000n],
+  ns: [2, 1n],
 }
 
 /** One spelling for each value of a native type, or nothing if the term is no such value. */
@@ -34,7 +43,9 @@ function stringMeaning(value: string, name: NativeName): string | undefined {
     case 'time': {
       const [, hours, minutes, seconds, fraction = ''] = /^(\d\d?):(\d\d?):(\d\d?)(?:\.(\d{1,9}))?$/.exec(value) ?? []
       if (hours === undefined) return constantMeaning(value, name)
-      return String(((Number(hours) * 60 + Number(minutes)) * 60 + Number(seconds)) * 1e9 + Number(fraction.padEnd(9, '0')))
+      return String(
+        ((Number(hours) * 60 + Number(minutes)) * 60 + Number(seconds)) * 1e9 + Number(fraction.padEnd(9, '0')),
+      )
     }
     default:
       return undefined

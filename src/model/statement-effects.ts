@@ -28,7 +28,10 @@ export function changeThatApplies({ change, ifObject, ifMember }: Statement, dra
   const target = targetOf(change)
   const { kind } = target
   const object = draft.get(keyOf(target))
-  const hasOverloads = (kind === 'function' || kind === 'aggregate') && !target.argumentTypes && draft.overloads({ ...target, kind }).length > 0
+  const hasOverloads =
+    (kind === 'function' || kind === 'aggregate') &&
+    !target.argumentTypes &&
+    draft.overloads({ ...target, kind }).length > 0
   // A script may begin by dropping the keyspace that it is about to create.
   if (!object && !hasOverloads && (ifObject || (change.kind === 'Drop' && kind === 'keyspace'))) return undefined
   if (!ifMember || !object) return change
@@ -55,7 +58,8 @@ export function changeThatApplies({ change, ifObject, ifMember }: Statement, dra
 /** Where an object and its members stand after a statement. A RENAME counts as a declared rename. */
 export function sourceAfter(before: ObjectSource | undefined, statement: Statement, change: Change): ObjectSource {
   const written = statement.members ?? new Map<string, MemberSource>()
-  if (change.kind === 'Create') return { at: statement.at, members: written, unnamed: change.object.name === '', shared: statement.shared }
+  if (change.kind === 'Create')
+    return { at: statement.at, members: written, unnamed: change.object.name === '', shared: statement.shared }
   const members = new Map(before?.members)
   if (change.kind === 'RenameFields' || change.kind === 'RenameColumns') {
     for (const { from } of change.renames) members.delete(from)

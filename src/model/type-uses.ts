@@ -37,7 +37,8 @@ export function usesOfType(draft: Draft, type: QualifiedName): TypeUses {
 
 function directUses(draft: Draft, user: SchemaObject, typeName: string): TypeUses {
   const holdsIt = (type: DataType): boolean => userTypeNames(type).includes(typeName)
-  if (user.kind === 'aggregate') return user.initialState && holdsIt(user.stateType) ? { ...NONE, aggregates: [user] } : NONE
+  if (user.kind === 'aggregate')
+    return user.initialState && holdsIt(user.stateType) ? { ...NONE, aggregates: [user] } : NONE
   if (user.kind !== 'table') return NONE
   const columns = new Set(user.columns.filter(({ type }) => holdsIt(type)).map(({ name }) => name))
   const keyed = [user, ...draft.dependants(keyOf(user), 'view')]
@@ -46,7 +47,9 @@ function directUses(draft: Draft, user: SchemaObject, typeName: string): TypeUse
     tables: [user],
     partitionKeys: keyed.filter(({ partitionKey }) => partitionKey.some((name) => columns.has(name))),
     clusteringKeys: keyed.filter(({ clustering }) => clustering.some(({ name }) => columns.has(name))),
-    indexes: draft.dependants(keyOf(user), 'index').filter(({ targets }) => targets.some(({ column }) => columns.has(column))),
+    indexes: draft
+      .dependants(keyOf(user), 'index')
+      .filter(({ targets }) => targets.some(({ column }) => columns.has(column))),
   }
 }
 
@@ -70,7 +73,8 @@ export function typesReachedBy(draft: Draft, keyspace: string, type: DataType): 
   for (const each of found) {
     if (each.kind !== 'udt' || seen.has(each.name)) continue
     seen.add(each.name)
-    for (const field of draft.find({ kind: 'type', keyspace, name: each.name })?.fields ?? []) found.push(...typesWithin(field.type))
+    for (const field of draft.find({ kind: 'type', keyspace, name: each.name })?.fields ?? [])
+      found.push(...typesWithin(field.type))
   }
   return found
 }

@@ -31,7 +31,8 @@ export function meaningOf(term: Term, type: DataType, scope: ValueScope): string
   if (isNull(term)) return 'null'
   if (term.kind === 'hint') return meaningOf(term.term, type, scope)
   if (term.kind === 'call' || type.kind === 'custom') return JSON.stringify(term)
-  const each = (terms: readonly Term[], inner: DataType): (string | undefined)[] => terms.map((item) => meaningOf(item, inner, scope))
+  const each = (terms: readonly Term[], inner: DataType): (string | undefined)[] =>
+    terms.map((item) => meaningOf(item, inner, scope))
   switch (type.kind) {
     case 'native':
       return nativeMeaning(term, type.name)
@@ -43,12 +44,18 @@ export function meaningOf(term: Term, type: DataType, scope: ValueScope): string
       return term.kind === 'set' ? join([...new Set(each(term.items, type.element))].sort()) : undefined
     case 'map': {
       if (term.kind !== 'map') return term.kind === 'set' && term.items.length === 0 ? join([]) : undefined
-      const entries = new Map(term.entries.map(([key, value]) => [meaningOf(key, type.key, scope), meaningOf(value, type.value, scope)]))
+      const entries = new Map(
+        term.entries.map(([key, value]) => [meaningOf(key, type.key, scope), meaningOf(value, type.value, scope)]),
+      )
       return join([...entries].map(join).sort())
     }
     case 'tuple':
       if (term.kind !== 'tuple' || term.items.length > type.members.length) return undefined
-      return join(type.members.map((member, position) => each(term.items.slice(position, position + 1), member).concat('null')[0]))
+      return join(
+        type.members.map(
+          (member, position) => each(term.items.slice(position, position + 1), member).concat('null')[0],
+        ),
+      )
     case 'udt': {
       if (term.kind !== 'record') return undefined
       const fields = byName(scope.draft.find({ kind: 'type', keyspace: scope.keyspace, name: type.name })?.fields ?? [])

@@ -30,10 +30,16 @@ class SchemaReader {
 
   objects(): SchemaObject[] {
     const { rows, type } = this
-    const fields = (names: string[], types: string[]): Column[] => names.map((name, position) => ({ name, type: type(types[position] ?? '') }))
+    const fields = (names: string[], types: string[]): Column[] =>
+      names.map((name, position) => ({ name, type: type(types[position] ?? '') }))
     return [
-      ...rows.keyspaces.map((row) => ({ kind: 'keyspace', ...named(row, row.keyspace_name), options: optionsOf(row) }) as const),
-      ...rows.types.map((row) => ({ kind: 'type', ...named(row, row.type_name), fields: fields(row.field_names, row.field_types) }) as const),
+      ...rows.keyspaces.map(
+        (row) => ({ kind: 'keyspace', ...named(row, row.keyspace_name), options: optionsOf(row) }) as const,
+      ),
+      ...rows.types.map(
+        (row) =>
+          ({ kind: 'type', ...named(row, row.type_name), fields: fields(row.field_names, row.field_types) }) as const,
+      ),
       ...rows.functions.map((row) => ({
         kind: 'function' as const,
         ...named(row, row.function_name),
@@ -55,7 +61,15 @@ class SchemaReader {
       })),
       ...rows.indexes.map(readIndex),
       ...rows.views.map((row) => this.view(row)),
-      ...rows.triggers.map((row) => ({ kind: 'trigger', ...named(row, row.trigger_name), table: row.table_name, className: row.options.class ?? '' }) as const),
+      ...rows.triggers.map(
+        (row) =>
+          ({
+            kind: 'trigger',
+            ...named(row, row.trigger_name),
+            table: row.table_name,
+            className: row.options.class ?? '',
+          }) as const,
+      ),
     ]
   }
 
@@ -69,7 +83,8 @@ class SchemaReader {
     const isDense = row.flags.includes('dense')
     const compact = isDense || !row.flags.includes('compound')
     // A compact table is stored with columns that CQL hides: its declared ones are static, or it has a placeholder value.
-    const isShown = ({ kind, type }: Row<'columns'>): boolean => !compact || (isDense ? type !== 'empty' : kind === 'partition_key' || kind === 'static')
+    const isShown = ({ kind, type }: Row<'columns'>): boolean =>
+      !compact || (isDense ? type !== 'empty' : kind === 'partition_key' || kind === 'static')
     const shown = (this.columns.get(tableOf(row)) ?? []).filter(isShown)
     const masks = new Map(this.masks.get(tableOf(row))?.map((mask) => [mask.column_name, mask]))
     const column = (each: Pick<Row<'dropped_columns'>, 'column_name' | 'type' | 'kind'>): Column => ({
@@ -112,10 +127,18 @@ class SchemaReader {
       const text = row.function_argument_values[position] ?? ''
       if (row.function_argument_nulls[position]) return { kind: 'constant', text: 'null' }
       if (type.kind === 'native' && QUOTED.has(type.name)) return { kind: 'string', value: text }
-      return { kind: 'constant', text: (isNative(type, 'blob') || type.kind !== 'native' ? '0x' : '') + text.toLowerCase() }
+      return {
+        kind: 'constant',
+        text: (isNative(type, 'blob') || type.kind !== 'native' ? '0x' : '') + text.toLowerCase(),
+      }
     })
     const isBuiltIn = row.function_keyspace === 'system'
-    return { keyspace: row.function_keyspace, name: row.function_name, args, ...(!isBuiltIn && { argumentTypes: [columnType, ...types] }) }
+    return {
+      keyspace: row.function_keyspace,
+      name: row.function_name,
+      args,
+      ...(!isBuiltIn && { argumentTypes: [columnType, ...types] }),
+    }
   }
 }
 
@@ -139,20 +162,32 @@ function keyOf(columns: readonly Row<'columns'>[]): PrimaryKey {
   const ofKind = (wanted: string): Row<'columns'>[] => inKeyOrder(columns.filter(({ kind }) => kind === wanted))
   return {
     partitionKey: ofKind('partition_key').map(({ column_name }) => column_name),
-    clustering: ofKind('clustering').map((each) => ({ name: each.column_name, order: each.clustering_order === 'desc' ? 'desc' : 'asc' })),
+    clustering: ofKind('clustering').map((each) => ({
+      name: each.column_name,
+      order: each.clustering_order === 'desc' ? 'desc' : 'asc',
+    })),
   }
 }
 
 // Null stands for the default.
 function optionsOf(row: object): Options {
   const stated = Object.entries(row).filter(([name, value]) => value !== null && isOption(name))
-  return Object.fromEntries(stated.map(([name, value]) => [name, typeof value === 'object' ? decode(TextMap, value, name) : String(value)]))
+  return Object.fromEntries(
+    stated.map(([name, value]) => [name, typeof value === 'object' ? decode(TextMap, value, name) : String(value)]),
+  )
 }
 
 function readIndex(row: Row<'indexes'>): Index {
   const { target = '', class_name: using, ...options } = row.options
   const targets = parsed(parseIndexTargets, target, `the index ${row.index_name}`)
-  return { kind: 'index', ...named(row, row.index_name), table: row.table_name, targets, options, ...(using !== undefined && { using }) }
+  return {
+    kind: 'index',
+    ...named(row, row.index_name),
+    table: row.table_name,
+    targets,
+    options,
+    ...(using !== undefined && { using }),
+  }
 }
 
 function parsed<Result>(parse: (text: string) => Result, text: string, what: string): Result {
@@ -161,6 +196,10 @@ function parsed<Result>(parse: (text: string) => Result, text: string, what: str
   } catch (error) {
     if (!isCqlformError(error)) throw error
     const message = `The server stores ${what} as ${text}, which is not valid CQL. ${error.diagnostics[0]?.message}`
-    throw new CqlformError({ code: 'unreadable-schema', message, fix: 'Drop it by hand before any node restarts: the server cannot read it either.' })
+    throw new CqlformError({
+      code: 'unreadable-schema',
+      message,
+      fix: 'Drop it by hand before any node restarts: the server cannot read it either.',
+    })
   }
 }

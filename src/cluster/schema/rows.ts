@@ -10,7 +10,9 @@ function collection<Value>(codec: t.Type<Value>, plain: (input: unknown) => unkn
   return new t.Type(codec.name, codec.is, (input, context) => codec.validate(plain(input), context), t.identity)
 }
 
-export const TextMap = collection(t.record(t.string, t.string), (input) => (input instanceof Map ? Object.fromEntries(input) : (input ?? {})))
+export const TextMap = collection(t.record(t.string, t.string), (input) =>
+  input instanceof Map ? Object.fromEntries(input) : (input ?? {}),
+)
 const Texts = collection(t.array(t.string), (input) => (input instanceof Set ? [...input] : (input ?? [])))
 const Flags = collection(t.array(t.boolean), (input) => input ?? [])
 const MaybeText = t.union([t.string, t.null, t.undefined])
@@ -23,7 +25,14 @@ const ROWS = {
   keyspaces: t.type(inKeyspace),
   types: t.type({ ...inKeyspace, type_name: t.string, field_names: Texts, field_types: Texts }),
   tables: t.type({ ...inTable, flags: Texts, id: t.unknown }),
-  columns: t.type({ ...inTable, column_name: t.string, kind: t.string, position: t.number, clustering_order: t.string, type: t.string }),
+  columns: t.type({
+    ...inTable,
+    column_name: t.string,
+    kind: t.string,
+    position: t.number,
+    clustering_order: t.string,
+    type: t.string,
+  }),
   dropped_columns: t.type({ ...inTable, column_name: t.string, kind: MaybeText, type: t.string }),
   column_masks: t.type({
     ...inTable,
@@ -34,7 +43,13 @@ const ROWS = {
     function_argument_values: Texts,
     function_argument_nulls: Flags,
   }),
-  views: t.type({ ...inKeyspace, view_name: t.string, base_table_name: t.string, include_all_columns: t.boolean, where_clause: t.string }),
+  views: t.type({
+    ...inKeyspace,
+    view_name: t.string,
+    base_table_name: t.string,
+    include_all_columns: t.boolean,
+    where_clause: t.string,
+  }),
   indexes: t.type({ ...inTable, index_name: t.string, options: TextMap }),
   triggers: t.type({ ...inTable, trigger_name: t.string, options: TextMap }),
   functions: t.type({
@@ -76,12 +91,17 @@ export async function readRows(query: Query, keyspaces: readonly string[]): Prom
     })
     return [table, rows.map((row) => decode(codec, row, table))]
   }
-  return Object.fromEntries(await Promise.all(Object.entries<t.TypeC<t.Props>>(ROWS as never).map(read))) as unknown as Rows
+  return Object.fromEntries(
+    await Promise.all(Object.entries<t.TypeC<t.Props>>(ROWS as never).map(read)),
+  ) as unknown as Rows
 }
 
 export function decode<Value>(codec: t.Decoder<unknown, Value>, input: unknown, table: string): Value {
   const decoded = codec.decode(input)
   if (!isLeft(decoded)) return decoded.right
   const column = decoded.left[0]?.context[1]?.key ?? 'a value'
-  throw new CqlformError({ code: 'unreadable-schema', message: `In system_schema.${table}, ${column} is not what Cassandra 4.1 or 5.0 stores.` })
+  throw new CqlformError({
+    code: 'unreadable-schema',
+    message: `In system_schema.${table}, ${column} is not what Cassandra 4.1 or 5.0 stores.`,
+  })
 }

@@ -1,14 +1,28 @@
 import { isAtLeast } from '../capabilities.js'
 import type { Hearing } from '../rules/hearing.js'
 import type { TextMap } from '../schema.js'
-import { anyText, classNames, decimal, integer, matching, oneOf, readEntries, refuseClass, trueOrFalse, type ValueRule } from './value-rules.js'
+import {
+  anyText,
+  classNames,
+  decimal,
+  integer,
+  matching,
+  oneOf,
+  readEntries,
+  refuseClass,
+  trueOrFalse,
+  type ValueRule,
+} from './value-rules.js'
 
 export const COMPACTION_PACKAGE = 'org.apache.cassandra.db.compaction'
 export const DEFAULT_THRESHOLDS = { min_threshold: '4', max_threshold: '32' }
 
 const long = (least: number): ValueRule => integer(least, Number.MAX_SAFE_INTEGER)
 const size = matching(/^(0|\d+(\.\d+)? ?([kMGTP]i?B|KiB|B))$/, "a size such as '100MiB'")
-const RESOLUTION = matching(/^(SECONDS|(MILLI|MICRO|NANO)SECONDS)$/, 'SECONDS, MILLISECONDS, MICROSECONDS or NANOSECONDS')
+const RESOLUTION = matching(
+  /^(SECONDS|(MILLI|MICRO|NANO)SECONDS)$/,
+  'SECONDS, MILLISECONDS, MICROSECONDS or NANOSECONDS',
+)
 
 const COMMON = {
   enabled: trueOrFalse,
@@ -32,7 +46,12 @@ const EXPIRING = { expired_sstable_check_frequency_seconds: long(0), unsafe_aggr
 const STRATEGIES = new Map<string, Readonly<Record<string, ValueRule>>>(
   Object.entries({
     SizeTieredCompactionStrategy: TIERED,
-    LeveledCompactionStrategy: { ...TIERED, sstable_size_in_mb: integer(1), fanout_size: integer(1), single_sstable_uplevel: anyText },
+    LeveledCompactionStrategy: {
+      ...TIERED,
+      sstable_size_in_mb: integer(1),
+      fanout_size: integer(1),
+      single_sstable_uplevel: anyText,
+    },
     TimeWindowCompactionStrategy: {
       ...TIERED,
       ...EXPIRING,
@@ -43,7 +62,10 @@ const STRATEGIES = new Map<string, Readonly<Record<string, ValueRule>>>(
     UnifiedCompactionStrategy: {
       ...COMMON,
       ...EXPIRING,
-      scaling_parameters: matching(/^\s*(N|[LT]\d+|[+-]?\d+)\s*(,\s*(N|[LT]\d+|[+-]?\d+)\s*)*$/, "a list such as 'T4, L10'"),
+      scaling_parameters: matching(
+        /^\s*(N|[LT]\d+|[+-]?\d+)\s*(,\s*(N|[LT]\d+|[+-]?\d+)\s*)*$/,
+        "a list such as 'T4, L10'",
+      ),
       min_sstable_size: size,
       target_sstable_size: size,
       flush_size_override: size,
@@ -80,7 +102,10 @@ export function readCompaction(hearing: Hearing, { class: written, ...entries }:
   const stored: TextMap = { ...('min_threshold' in rules && DEFAULT_THRESHOLDS), ...entries }
   const read = readEntries(hearing, short, stored, rules)
   if (Number(read.min_threshold) > Number(read.max_threshold)) {
-    hearing.refuse('invalid-option', `min_threshold (${read.min_threshold}) is above max_threshold (${read.max_threshold}).`)
+    hearing.refuse(
+      'invalid-option',
+      `min_threshold (${read.min_threshold}) is above max_threshold (${read.max_threshold}).`,
+    )
   }
   if (Number(read.bucket_high ?? 1.5) <= Number(read.bucket_low ?? 0.5)) {
     hearing.refuse('invalid-option', 'bucket_high must be above bucket_low.')

@@ -1,13 +1,25 @@
 import type { Hearing } from '../rules/hearing.js'
 import type { TextMap } from '../schema.js'
-import { classNames, decimal, integer, matching, readEntries, readValue, refuseClass, type ValueRule } from './value-rules.js'
+import {
+  classNames,
+  decimal,
+  integer,
+  matching,
+  readEntries,
+  readValue,
+  refuseClass,
+  type ValueRule,
+} from './value-rules.js'
 
 export const COMPRESSION_PACKAGE = 'org.apache.cassandra.io.compress'
 export const DEFAULT_CHUNK = { chunk_length_in_kb: '16' }
 
 const COMPRESSORS = new Map<string, Readonly<Record<string, ValueRule>>>(
-  Object.entries({
-    LZ4Compressor: { lz4_compressor_type: matching(/^(fast|high)$/, 'fast or high'), lz4_high_compressor_level: integer(1, 17) },
+  Object.entries<Record<string, ValueRule>>({
+    LZ4Compressor: {
+      lz4_compressor_type: matching(/^(fast|high)$/, 'fast or high'),
+      lz4_high_compressor_level: integer(1, 17),
+    },
     ZstdCompressor: { compression_level: integer(-131_072, 22) },
     SnappyCompressor: {},
     DeflateCompressor: {},
@@ -24,7 +36,8 @@ export function readCompression(hearing: Hearing, map: TextMap): TextMap {
   const { enabled = 'true', ...rest } = map
   const { class: written, chunk_length_in_kb: chunk, min_compress_ratio: ratioText = '0', ...entries } = rest
   if (enabled.toLowerCase() !== 'true' || Object.keys(map).length === 0) {
-    if (Object.keys(rest).length > 0) hearing.refuse('invalid-option', "With 'enabled': false, compression takes nothing else.")
+    if (Object.keys(rest).length > 0)
+      hearing.refuse('invalid-option', "With 'enabled': false, compression takes nothing else.")
     hearing.needFeature('uncompressedTables')
     return { enabled: 'false' }
   }

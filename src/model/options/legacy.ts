@@ -1,8 +1,20 @@
 import type { Options, TextMap } from '../schema.js'
 
 // The server ignores `extensions`, which drivers print all the same.
-const WITHOUT_EFFECT = new Set(['read_repair_chance', 'dclocal_read_repair_chance', 'replicate_on_write', 'populate_io_cache_on_flush', 'extensions'])
-const RENAMED = new Map(Object.entries({ index_interval: 'min_index_interval', sstable_compression: 'class', chunk_length_kb: 'chunk_length_in_kb' }))
+const WITHOUT_EFFECT = new Set([
+  'read_repair_chance',
+  'dclocal_read_repair_chance',
+  'replicate_on_write',
+  'populate_io_cache_on_flush',
+  'extensions',
+])
+const RENAMED = new Map(
+  Object.entries({
+    index_interval: 'min_index_interval',
+    sstable_compression: 'class',
+    chunk_length_kb: 'chunk_length_in_kb',
+  }),
+)
 const CACHING_WORDS = new Map<string, TextMap>([
   ['all', { keys: 'ALL', rows_per_partition: 'ALL' }],
   ['keys_only', { keys: 'ALL', rows_per_partition: 'NONE' }],
@@ -27,7 +39,9 @@ export function moderniseOptions(options: Options, translated: string[]): Option
       translated.push('cold_reads_to_omit')
       modern.set(name, rest)
     } else if (name === 'compression' && typeof value === 'object') {
-      const { crc_check_chance: chance, ...rest } = Object.fromEntries(Object.entries(value).map(([key, text]) => [rename(key), text]))
+      const { crc_check_chance: chance, ...rest } = Object.fromEntries(
+        Object.entries(value).map(([key, text]) => [rename(key), text]),
+      )
       modern.set(name, value.sstable_compression === '' ? { enabled: 'false' } : rest)
       if (chance !== undefined) {
         translated.push('crc_check_chance inside compression')
@@ -39,6 +53,8 @@ export function moderniseOptions(options: Options, translated: string[]): Option
 }
 
 function cachingFromJson(text: string): string | TextMap {
-  const entries = [...text.matchAll(/"(\w{1,30})"\s*:\s*"?(\w+)/g)].map(([, key = '', value = '']) => [key, value] as const)
+  const entries = [...text.matchAll(/"(\w{1,30})"\s*:\s*"?(\w+)/g)].map(
+    ([, key = '', value = '']) => [key, value] as const,
+  )
   return entries.length > 0 ? Object.fromEntries(entries) : text
 }

@@ -7,7 +7,18 @@ import type { Options, TextMap } from '../schema.js'
 import { COMPACTION_PACKAGE, DEFAULT_THRESHOLDS, readCompaction } from './compaction.js'
 import { COMPRESSION_PACKAGE, DEFAULT_CHUNK, readCompression } from './compression.js'
 import { REPLICATION_PACKAGE, readReplication } from './replication.js'
-import { anyText, classNames, decimal, flag, integer, oneOf, readEntries, readValue, retryPolicy, type ValueRule } from './value-rules.js'
+import {
+  anyText,
+  classNames,
+  decimal,
+  flag,
+  integer,
+  oneOf,
+  readEntries,
+  readValue,
+  retryPolicy,
+  type ValueRule,
+} from './value-rules.js'
 
 type Value = string | TextMap
 
@@ -32,7 +43,12 @@ const rowsPerPartition: ValueRule = {
 const TABLE_OPTIONS: Readonly<Record<string, Option>> = {
   additional_write_policy: { rule: retryPolicy, isText: true, default: '99p' },
   allow_auto_snapshot: { rule: flag, default: 'true', needs50: true },
-  auto_repair: { readMap: (_, map) => map, needs50: true, default: {}, implied: { full_enabled: 'true', incremental_enabled: 'true', preview_repaired_enabled: 'true', priority: '0' } },
+  auto_repair: {
+    readMap: (_, map) => map,
+    needs50: true,
+    default: {},
+    implied: { full_enabled: 'true', incremental_enabled: 'true', preview_repaired_enabled: 'true', priority: '0' },
+  },
   bloom_filter_fp_chance: { rule: decimal(0.0000672, 1), default: '0.01' },
   caching: {
     readMap: (hearing, map) => ({
@@ -86,7 +102,9 @@ export function isTextOption(name: string): boolean {
 
 /** What a new object with these options gets for one that they leave out. */
 export function defaultOption(options: Options, name: string): Value | undefined {
-  const isLeveled = name === 'bloom_filter_fp_chance' && compactionOf(options).class === `${COMPACTION_PACKAGE}.LeveledCompactionStrategy`
+  const isLeveled =
+    name === 'bloom_filter_fp_chance' &&
+    compactionOf(options).class === `${COMPACTION_PACKAGE}.LeveledCompactionStrategy`
   return isLeveled ? '0.1' : ALL.get(name)?.default
 }
 
@@ -103,7 +121,9 @@ export function compactionOf({ compaction }: Options): TextMap {
 }
 
 export function withoutDefaults(options: Options): Options {
-  return Object.fromEntries(Object.entries(options).filter(([name, value]) => !sameOption(name, value, defaultOption(options, name))))
+  return Object.fromEntries(
+    Object.entries(options).filter(([name, value]) => !sameOption(name, value, defaultOption(options, name))),
+  )
 }
 
 /** The shortest map that means the same: the class first and without its package, and nothing that is implied. */
@@ -111,7 +131,10 @@ export function tidyOption(name: string, { class: className, ...entries }: TextM
   const option = ALL.get(name)
   const { javaPackage = '', implied = {} } = option && 'readMap' in option ? option : {}
   const stated = Object.entries(entries).filter(([key, value]) => implied[key] !== value)
-  return { ...(className !== undefined && { class: classNames(className, javaPackage).short ?? className }), ...Object.fromEntries(stated) }
+  return {
+    ...(className !== undefined && { class: classNames(className, javaPackage).short ?? className }),
+    ...Object.fromEntries(stated),
+  }
 }
 
 export function sameOption(name: string, a: Value | undefined, b: Value | undefined): boolean {
@@ -121,8 +144,12 @@ export function sameOption(name: string, a: Value | undefined, b: Value | undefi
 // The server keeps a map's values as they were typed.
 function meaningOf(name: string, value: Value | undefined): Value | undefined {
   if (typeof value !== 'object') return value?.replace(/\r\n?/g, '\n')
-  const plain = (text: string): string => (/^[\d.]+$/.test(text) ? String(Number(text)) : text.toLowerCase().replaceAll(' ', ''))
-  const entries = Object.entries(value).map(([key, text]): [string, string] => [key, key === 'class' ? text : plain(text)])
+  const plain = (text: string): string =>
+    /^[\d.]+$/.test(text) ? String(Number(text)) : text.toLowerCase().replaceAll(' ', '')
+  const entries = Object.entries(value).map(([key, text]): [string, string] => [
+    key,
+    key === 'class' ? text : plain(text),
+  ])
   return tidyOption(name, Object.fromEntries(entries.filter(([, text]) => name !== 'replication' || text !== '0')))
 }
 
@@ -132,7 +159,9 @@ export function readOptions(hearing: Hearing, kind: 'keyspace' | 'table' | 'view
   const entries = Object.entries(options).flatMap(([name, written]): [string, Value][] => {
     const option = Object.hasOwn(known, name) ? known[name] : undefined
     if (!option) {
-      hearing.refuse('invalid-option', `A ${kind} has no option ${name}.`, { fix: didYouMean(name, Object.keys(known)) })
+      hearing.refuse('invalid-option', `A ${kind} has no option ${name}.`, {
+        fix: didYouMean(name, Object.keys(known)),
+      })
       return []
     }
     const value = readOption(hearing, name, option, written)
@@ -148,7 +177,10 @@ export function readOptions(hearing: Hearing, kind: 'keyspace' | 'table' | 'view
 function readOption(hearing: Hearing, name: string, option: Option, written: Value): Value | undefined {
   if ('rule' in option && typeof written === 'string') return readValue(hearing, name, written, option.rule)
   if ('readMap' in option && typeof written === 'object') return option.readMap(hearing, written)
-  hearing.refuse('invalid-option', `${name} must be ${'rule' in option ? option.rule.expects : "a map, as {'key': 'value'}"}.`)
+  hearing.refuse(
+    'invalid-option',
+    `${name} must be ${'rule' in option ? option.rule.expects : "a map, as {'key': 'value'}"}.`,
+  )
   return undefined
 }
 
@@ -156,12 +188,19 @@ function checkAgainstSettings(hearing: Hearing, name: string, value: Value): voi
   const { capabilities } = hearing
   for (const setting of ['table_properties_disallowed', 'table_properties_ignored'] as const) {
     if (settingOf(capabilities, setting)?.split(/\W+/).includes(name)) {
-      hearing.refuse('feature-unavailable', `This server does not let a table set ${name}.`, { fix: `Its setting is ${setting}.` })
+      hearing.refuse('feature-unavailable', `This server does not let a table set ${name}.`, {
+        fix: `Its setting is ${setting}.`,
+      })
     }
   }
   if (name === 'cdc' && value === 'true') hearing.needFeature('cdc')
   const memtables = settingOf(capabilities, 'memtable.configurations')
-  if (name === 'memtable' && typeof value === 'string' && value !== 'default' && memtables?.includes(`${value}=`) === false) {
+  if (
+    name === 'memtable' &&
+    typeof value === 'string' &&
+    value !== 'default' &&
+    memtables?.includes(`${value}=`) === false
+  ) {
     hearing.refuse('feature-unavailable', `This server has no memtable configuration named '${value}'.`)
   }
 }

@@ -31,7 +31,9 @@ export function readReplication(hearing: Hearing, { class: written, ...given }: 
   }
   const { datacenters } = hearing.capabilities
   const { replication_factor: stated, ...named } = given
-  const factor = stated ?? (Object.keys(named).length > 0 ? undefined : (settingOf(hearing.capabilities, 'default_keyspace_rf') ?? '1'))
+  const factor =
+    stated ??
+    (Object.keys(named).length > 0 ? undefined : (settingOf(hearing.capabilities, 'default_keyspace_rf') ?? '1'))
   const isSimple = short === 'SimpleStrategy'
   if (isSimple) hearing.needFeature('simpleStrategy')
   if (isSimple && Object.keys(named).length > 0) {
@@ -41,7 +43,8 @@ export function readReplication(hearing: Hearing, { class: written, ...given }: 
   const factors = { ...(factor !== undefined && Object.fromEntries(places.map((place) => [place, factor]))), ...named }
   const total = datacenters && [...datacenters.values()].reduce((sum, count) => sum + count, 0)
   const before = hearing.refusals.length
-  for (const [place, text] of Object.entries(factors)) checkFactor(hearing, place, text, isSimple ? total : datacenters?.get(place))
+  for (const [place, text] of Object.entries(factors))
+    checkFactor(hearing, place, text, isSimple ? total : datacenters?.get(place))
   if (hearing.refusals.length === before && replicasOf(factors).size === 0) {
     hearing.refuse('invalid-replication', 'The keyspace would have no replicas.')
   }
@@ -59,9 +62,13 @@ function checkFactor(hearing: Hearing, place: string, text: string, nodes: numbe
     hearing.refuse('invalid-replication', `The cluster has no datacenter ${place}.`, { fix })
   } else if (nodes !== undefined && replicas > 0 && nodes < Math.floor(replicas / 2) + 1) {
     const where = place === 'replication_factor' ? 'the cluster' : place
-    hearing.refuse('invalid-replication', `${replicas} replicas can never reach a quorum: ${where} has ${plural(nodes, 'node')}.`, {
-      fix: `Ask for at most ${nodes} here. The config can set replication for each environment.`,
-    })
+    hearing.refuse(
+      'invalid-replication',
+      `${replicas} replicas can never reach a quorum: ${where} has ${plural(nodes, 'node')}.`,
+      {
+        fix: `Ask for at most ${nodes} here. The config can set replication for each environment.`,
+      },
+    )
   }
   if (Number(transient) > 0) hearing.needFeature('transientReplicas')
   hearing.needAtMost('maximum_replication_factor_fail_threshold', replicas || 0)

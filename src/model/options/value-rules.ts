@@ -16,14 +16,16 @@ export const anyText: ValueRule = { expects: 'text', read: (text) => text }
 export function integer(least: number, most = MAX_INT): ValueRule {
   return {
     expects: most >= MAX_INT ? `a whole number, ${least} or more` : `a whole number from ${least} to ${most}`,
-    read: (text) => (/^[+-]?\d+$/.test(text) && Number(text) >= least && Number(text) <= most ? String(Number(text)) : undefined),
+    read: (text) =>
+      /^[+-]?\d+$/.test(text) && Number(text) >= least && Number(text) <= most ? String(Number(text)) : undefined,
   }
 }
 
 export function decimal(least: number, most = Number.POSITIVE_INFINITY): ValueRule {
   return {
     expects: Number.isFinite(most) ? `a number from ${least} to ${most}` : `a number, ${least} or more`,
-    read: (text) => (/^[\d.e+-]+$/i.test(text) && Number(text) >= least && Number(text) <= most ? String(Number(text)) : undefined),
+    read: (text) =>
+      /^[\d.e+-]+$/i.test(text) && Number(text) >= least && Number(text) <= most ? String(Number(text)) : undefined,
   }
 }
 
@@ -74,7 +76,12 @@ export function readValue(hearing: Hearing, name: string, text: string, rule: Va
 }
 
 /** Checks each entry of an option's map, and returns the entries as read. */
-export function readEntries(hearing: Hearing, owner: string, map: TextMap, rules: Readonly<Record<string, ValueRule>>): TextMap {
+export function readEntries(
+  hearing: Hearing,
+  owner: string,
+  map: TextMap,
+  rules: Readonly<Record<string, ValueRule>>,
+): TextMap {
   const entries = Object.entries(map).map(([key, text]): [string, string] => {
     const rule = Object.hasOwn(rules, key) ? rules[key] : undefined
     if (rule) return [key, readValue(hearing, key, text, rule)]
@@ -91,7 +98,16 @@ export function classNames(written: string, javaPackage: string): { full: string
   return rest.includes('.') ? { full } : { full, short: rest }
 }
 
-export function refuseClass(hearing: Hearing, option: string, written: string | undefined, known: readonly string[]): void {
+export function refuseClass(
+  hearing: Hearing,
+  option: string,
+  written: string | undefined,
+  known: readonly string[],
+): void {
   const fix = (written && didYouMean(written, known)) || `Use one of ${known.join(', ')}.`
-  hearing.refuse('invalid-option', written ? `Cassandra has no ${option} class ${written}.` : `${option} needs a 'class'.`, { fix })
+  hearing.refuse(
+    'invalid-option',
+    written ? `Cassandra has no ${option} class ${written}.` : `${option} needs a 'class'.`,
+    { fix },
+  )
 }

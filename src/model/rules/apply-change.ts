@@ -19,7 +19,12 @@ export interface Accepted extends Edit {
 }
 
 /** Kinds that share their names. */
-const RIVALS: Partial<Record<ObjectKind, ObjectKind>> = { table: 'view', view: 'table', function: 'aggregate', aggregate: 'function' }
+const RIVALS: Partial<Record<ObjectKind, ObjectKind>> = {
+  table: 'view',
+  view: 'table',
+  function: 'aggregate',
+  aggregate: 'function',
+}
 
 /**
  * Cassandra's rules: what this change does to the schema, or every reason why it cannot be made. They cover what the
@@ -39,7 +44,9 @@ function judge(hearing: Hearing, change: Change): Ruling {
   if (change.kind === 'SetOptions') {
     const object = hearing.need(change.target)
     if (!object) return {}
-    return object.kind === 'keyspace' ? setKeyspaceOptions(hearing, object, change) : setTableOptions(hearing, object, change)
+    return object.kind === 'keyspace'
+      ? setKeyspaceOptions(hearing, object, change)
+      : setTableOptions(hearing, object, change)
   }
   if (change.kind === 'AddField' || change.kind === 'RenameFields') {
     const type = hearing.need(change.target)

@@ -12,7 +12,10 @@ import { checkColumn, checkColumnsTogether, isCounterTable, keyColumnsOf } from 
 export function addColumns(hearing: Hearing, table: Table, change: ChangeOfKind<'AddColumns'>): Ruling {
   hearing.needFeature('alterColumns')
   if (table.compact) {
-    hearing.refuse('invalid-table', 'A table with COMPACT STORAGE cannot gain a column.', { member: change.columns[0]?.name, fix: 'Create a new table.' })
+    hearing.refuse('invalid-table', 'A table with COMPACT STORAGE cannot gain a column.', {
+      member: change.columns[0]?.name,
+      fix: 'Create a new table.',
+    })
   }
   const columns = change.columns.map((column) => checkColumn(hearing, column))
   const altered = { ...table, columns: [...table.columns, ...columns] }
@@ -33,7 +36,10 @@ export function addColumns(hearing: Hearing, table: Table, change: ChangeOfKind<
 function checkAgainstDropped(hearing: Hearing, column: Column, dropped: Column | undefined): void {
   if (!dropped) return
   const spell = (each: Column): string => `${spellType(each.type)}${each.static ? ' static' : ''}`
-  const fits = !isNative(dropped.type, 'counter') && !column.static === !dropped.static && canFollow(column.type, dropped.type, hearing.capabilities)
+  const fits =
+    !isNative(dropped.type, 'counter') &&
+    !column.static === !dropped.static &&
+    canFollow(column.type, dropped.type, hearing.capabilities)
   if (fits) return
   const message = `${column.name} was dropped as ${spell(dropped)}, and cannot come back as ${spell(column)}.`
   hearing.refuse('column-was-dropped', message, { member: column.name, fix: 'Give the new column another name.' })
@@ -55,7 +61,8 @@ export function dropColumns(hearing: Hearing, table: Table, { names }: ChangeOfK
   const going = [...new Set(names)].flatMap((name) => hearing.needMember(table, existing, name) ?? [])
   for (const column of going) {
     const obstacle = key.has(column.name) ? 'it is part of the primary key' : whyNotDroppable(table, column)
-    if (obstacle) hearing.refuse('cannot-drop', `${column.name} cannot be dropped: ${obstacle}.`, { member: column.name })
+    if (obstacle)
+      hearing.refuse('cannot-drop', `${column.name} cannot be dropped: ${obstacle}.`, { member: column.name })
     refuseIfIndexed(hearing, table, column.name, 'dropped')
   }
   const views = hearing.draft.dependants(keyOf(table), 'view')
@@ -84,10 +91,15 @@ export function renameColumns(hearing: Hearing, table: Table, { renames }: Chang
   for (const { from, to: member } of renames) {
     if (hearing.needMember(table, existing, from) && !key.has(from)) {
       const fix = `Add ${member} as a new column, copy the values with a backfill, then drop ${from}.`
-      hearing.refuse('invalid-rename', `${from} cannot become ${member}: Cassandra renames only key columns.`, { member, fix })
+      hearing.refuse('invalid-rename', `${from} cannot become ${member}: Cassandra renames only key columns.`, {
+        member,
+        fix,
+      })
     }
     if (existing.has(member) || twice.has(member)) {
-      hearing.refuse('duplicate-member', `${from} cannot become ${member}: the table has that column already.`, { member })
+      hearing.refuse('duplicate-member', `${from} cannot become ${member}: the table has that column already.`, {
+        member,
+      })
     }
     refuseIfIndexed(hearing, table, from, 'renamed')
   }
@@ -122,7 +134,9 @@ export function dropCompactStorage(hearing: Hearing, { compact, ...table }: Tabl
   if (!compact) hearing.refuse('invalid-table', 'The table has no COMPACT STORAGE to drop.')
   else if (!convertsInPlace(table)) {
     const message = 'Without COMPACT STORAGE this table would show columns that are hidden now, and may change its key.'
-    hearing.refuse('unsupported-statement', message, { fix: 'Run this statement by hand, then declare the table as cqlform pull shows it.' })
+    hearing.refuse('unsupported-statement', message, {
+      fix: 'Run this statement by hand, then declare the table as cqlform pull shows it.',
+    })
   }
   return { put: [table] }
 }

@@ -8,7 +8,8 @@ export function checkDataType(hearing: Hearing, written: DataType, member?: stri
   for (const type of typesWithin(written)) {
     const inner = innerTypes(type)
     const unfrozen = isCollection(type) && inner.find(isUnfrozen)
-    if (unfrozen) refuse('a collection or user type inside a collection must be frozen', `Write frozen<${spellType(unfrozen)}>.`)
+    if (unfrozen)
+      refuse('a collection or user type inside a collection must be frozen', `Write frozen<${spellType(unfrozen)}>.`)
     if (inner.some((each) => isNative(each, 'counter'))) refuse('a counter cannot be inside another type')
     const [first] = inner
     if ((type.kind === 'set' || type.kind === 'map') && first && isNative(first, 'duration')) {

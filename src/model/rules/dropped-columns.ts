@@ -6,8 +6,24 @@ type Widenings = Partial<Record<NativeName, readonly NativeName[]>>
 
 // The types whose stored values each type can read and keep in order, and those that it can only read.
 const SORTS_LIKE: Widenings = { text: ['ascii'], blob: ['ascii', 'text'] }
-const READS: Widenings = { bigint: ['timestamp'], timestamp: ['bigint'], uuid: ['timeuuid'], varint: ['int', 'bigint', 'timestamp'], date: ['int'], time: ['bigint'] }
-const WIDTHS: Partial<Record<NativeName, number>> = { boolean: 1, int: 4, float: 4, bigint: 8, double: 8, timestamp: 8, uuid: 16, timeuuid: 16 }
+const READS: Widenings = {
+  bigint: ['timestamp'],
+  timestamp: ['bigint'],
+  uuid: ['timeuuid'],
+  varint: ['int', 'bigint', 'timestamp'],
+  date: ['int'],
+  time: ['bigint'],
+}
+const WIDTHS: Partial<Record<NativeName, number>> = {
+  boolean: 1,
+  int: 4,
+  float: 4,
+  bigint: 8,
+  double: 8,
+  timestamp: 8,
+  uuid: 16,
+  timeuuid: 16,
+}
 
 /** The server remembers user types as tuples. One level is expanded here, since a full expansion can be exponential. */
 export function asRemembered(hearing: Hearing, type: DataType, isInside = false): DataType {
@@ -33,7 +49,8 @@ export function asRemembered(hearing: Hearing, type: DataType, isInside = false)
 export function canFollow(next: DataType, previous: DataType, capabilities: Capabilities): boolean {
   const isBlob = next.kind === 'native' && next.name === 'blob'
   if (isBlob && isCollection(previous) && isAtLeast(capabilities, 5, 0)) return false
-  if (!reads(next, previous) || widthOf(next) !== widthOf(previous) || isUnfrozen(next) !== isUnfrozen(previous)) return false
+  if (!reads(next, previous) || widthOf(next) !== widthOf(previous) || isUnfrozen(next) !== isUnfrozen(previous))
+    return false
   if (next.kind === 'list' && previous.kind === 'list') return canFollow(next.element, previous.element, capabilities)
   return next.kind === 'map' && previous.kind === 'map' ? canFollow(next.value, previous.value, capabilities) : true
 }
@@ -58,10 +75,12 @@ function sortsLike(next: DataType, previous: DataType): boolean {
 function fits(next: DataType, previous: DataType, values: typeof reads): boolean {
   if (sameType(next, previous)) return true
   if (isUnfrozen(next) !== isUnfrozen(previous)) return false
-  if (next.kind === 'native' && previous.kind === 'native') return SORTS_LIKE[next.name]?.includes(previous.name) ?? false
+  if (next.kind === 'native' && previous.kind === 'native')
+    return SORTS_LIKE[next.name]?.includes(previous.name) ?? false
   if (next.kind === 'list' && previous.kind === 'list') return values(next.element, previous.element)
   if (next.kind === 'set' && previous.kind === 'set') return sortsLike(next.element, previous.element)
-  if (next.kind === 'map' && previous.kind === 'map') return sortsLike(next.key, previous.key) && values(next.value, previous.value)
+  if (next.kind === 'map' && previous.kind === 'map')
+    return sortsLike(next.key, previous.key) && values(next.value, previous.value)
   if (next.kind !== 'tuple' || previous.kind !== 'tuple') return false
   return previous.members.every((member, position) => next.members[position] && values(next.members[position], member))
 }

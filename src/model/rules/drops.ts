@@ -10,7 +10,9 @@ export function drop(hearing: Hearing, target: Reference): Ruling {
   const { draft } = hearing
   const key = keyOf(object)
   if (object.kind === 'keyspace') {
-    const contents = reachable([key], (each) => draft.dependants(each).flatMap((user) => (user.keyspace === object.name ? [keyOf(user)] : [])))
+    const contents = reachable([key], (each) =>
+      draft.dependants(each).flatMap((user) => (user.keyspace === object.name ? [keyOf(user)] : [])),
+    )
     return { remove: [...contents] }
   }
   if (object.kind === 'table') hearing.needFeature('dropTables')
@@ -26,9 +28,14 @@ export function drop(hearing: Hearing, target: Reference): Ruling {
 
 function findToDrop(hearing: Hearing, target: Reference): SchemaObject | undefined {
   const { kind } = target
-  const overloads = (kind === 'function' || kind === 'aggregate') && !target.argumentTypes ? hearing.draft.overloads({ ...target, kind }) : []
+  const overloads =
+    (kind === 'function' || kind === 'aggregate') && !target.argumentTypes
+      ? hearing.draft.overloads({ ...target, kind })
+      : []
   if (overloads.length > 1) {
-    hearing.refuse('invalid-function', `${labelOf(target)} has several signatures.`, { fix: 'Give the argument types of the one to drop.' })
+    hearing.refuse('invalid-function', `${labelOf(target)} has several signatures.`, {
+      fix: 'Give the argument types of the one to drop.',
+    })
   }
   return overloads[0] ?? hearing.need(target)
 }

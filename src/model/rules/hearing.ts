@@ -71,12 +71,20 @@ export class Hearing {
   need<Kind extends ObjectKind>(reference: Reference<Kind>, member?: string): ObjectOfKind<Kind> | undefined {
     const object = this.draft.find(reference)
     if (object) return object
-    const code = reference.kind === 'type' ? 'unknown-type' : reference.kind === 'keyspace' ? 'unknown-keyspace' : 'unknown-object'
-    this.refuse(code, `The ${reference.kind} ${labelOf(reference)} is not declared.`, { awaits: nameKeyOf(reference), member })
+    const code =
+      reference.kind === 'type' ? 'unknown-type' : reference.kind === 'keyspace' ? 'unknown-keyspace' : 'unknown-object'
+    this.refuse(code, `The ${reference.kind} ${labelOf(reference)} is not declared.`, {
+      awaits: nameKeyOf(reference),
+      member,
+    })
     return undefined
   }
 
-  needMember<Member extends Field>(owner: Reference, members: ReadonlyMap<string, Member>, name: string): Member | undefined {
+  needMember<Member extends Field>(
+    owner: Reference,
+    members: ReadonlyMap<string, Member>,
+    name: string,
+  ): Member | undefined {
     const member = members.get(name)
     if (member) return member
     const message = `The ${owner.kind} ${labelOf(owner)} has no ${owner.kind === 'type' ? 'field' : 'column'} ${name}.`

@@ -21,7 +21,9 @@ const VECTOR_OPTIONS = {
 export function createIndex(hearing: Hearing, written: Index): Index {
   const { draft, keyspace, capabilities } = hearing
   const table = hearing.need({ kind: 'table', keyspace, name: written.table })
-  const name = written.name || freeIndexName(written, (taken) => draft.find({ kind: 'index', keyspace, name: taken }) !== undefined)
+  const name =
+    written.name ||
+    freeIndexName(written, (taken) => draft.find({ kind: 'index', keyspace, name: taken }) !== undefined)
   if (!table) return { ...written, name }
   const columns = byName(table.columns)
   const family = familyOf(written.using ?? settingOf(capabilities, 'default_secondary_index'))
@@ -51,10 +53,15 @@ function checkKind(hearing: Hearing, index: Index, table: Table, family: IndexFa
   if (isTransient(hearing)) refuse('A keyspace with transient replicas cannot have an index.')
   if (family !== 'custom' && index.targets.length !== 1) refuse('This kind of index takes exactly one column.')
   for (const name of repeated(index.targets.map(({ column }) => column))) refuse(`The index names ${name} twice.`)
-  if (family === 'legacy' && Object.keys(index.options).length > 0) refuse('Only a custom index takes options.', "Add USING 'sai'.")
-  if ('target' in index.options || 'class_name' in index.options) refuse('target and class_name are not options that can be set.')
+  if (family === 'legacy' && Object.keys(index.options).length > 0)
+    refuse('Only a custom index takes options.', "Add USING 'sai'.")
+  if ('target' in index.options || 'class_name' in index.options)
+    refuse('target and class_name are not options that can be set.')
   if (family === 'custom' && !index.using?.includes('.')) {
-    refuse(`Cassandra has no index class ${index.using}.`, `Use 'sai', '${SASI_CLASS}' or the full name of your own class.`)
+    refuse(
+      `Cassandra has no index class ${index.using}.`,
+      `Use 'sai', '${SASI_CLASS}' or the full name of your own class.`,
+    )
   }
   const partitioner = settingOf(hearing.capabilities, 'partitioner')
   if ((family === 'sai' || family === 'sasi') && partitioner?.endsWith('Murmur3Partitioner') === false) {
@@ -62,21 +69,32 @@ function checkKind(hearing: Hearing, index: Index, table: Table, family: IndexFa
   }
 }
 
-function checkTarget(hearing: Hearing, table: Table, { name, type }: Column, target: IndexTarget, family: IndexFamily): IndexTarget {
-  const refuse = (problem: string, fix?: string): void => hearing.refuse('invalid-index', `${name} ${problem}.`, { fix })
+function checkTarget(
+  hearing: Hearing,
+  table: Table,
+  { name, type }: Column,
+  target: IndexTarget,
+  family: IndexFamily,
+): IndexTarget {
+  const refuse = (problem: string, fix?: string): void =>
+    hearing.refuse('invalid-index', `${name} ${problem}.`, { fix })
   const isLoose = isCollection(type) && isUnfrozen(type)
   const part = target.part ?? (isLoose ? 'values' : undefined)
   if (holdsDuration(hearing.draft, hearing.keyspace, type)) refuse('holds a duration, which cannot be indexed')
-  if (table.partitionKey.length === 1 && table.partitionKey[0] === name) refuse('is the whole partition key, which needs no index')
+  if (table.partitionKey.length === 1 && table.partitionKey[0] === name)
+    refuse('is the whole partition key, which needs no index')
   else if (table.compact && (table.clustering.length > 0 || table.partitionKey.includes(name))) {
     refuse('cannot be indexed in a table with COMPACT STORAGE')
   }
-  if (family !== 'legacy' && !/^\w{1,48}$/.test(name)) refuse('needs a name of at most 48 letters, digits or underscores for this index')
+  if (family !== 'legacy' && !/^\w{1,48}$/.test(name))
+    refuse('needs a name of at most 48 letters, digits or underscores for this index')
   if (type.kind === 'udt' && !type.frozen) refuse('is an unfrozen user type, which cannot be indexed')
-  if (isCollection(type) && !isLoose && part !== 'full') refuse('is frozen, so only its whole value can be indexed', `Write full(${name}).`)
+  if (isCollection(type) && !isLoose && part !== 'full')
+    refuse('is frozen, so only its whole value can be indexed', `Write full(${name}).`)
   else if (isLoose && part === 'full') refuse('is not frozen, so full() does not apply')
   else if (!isCollection(type) && part) refuse(`is not a collection, so ${part}() does not apply`)
-  else if ((part === 'keys' || part === 'entries') && type.kind !== 'map') refuse(`is not a map, so ${part}() does not apply`)
+  else if ((part === 'keys' || part === 'entries') && type.kind !== 'map')
+    refuse(`is not a map, so ${part}() does not apply`)
   return part ? { column: name, part } : { column: name }
 }
 
@@ -98,12 +116,14 @@ function checkSai(hearing: Hearing, { options }: Index, table: Table, column: Co
   if (unsupported) refuse(`A storage-attached index does not take ${spellType(unsupported)}.`)
   for (const name of Object.keys(options)) {
     if (name in TEXT_OPTIONS && !(only && isText(only))) refuse(`${name} applies only to text.`)
-    else if (name in TEXT_OPTIONS && keyColumnsOf(table).includes(column.name)) refuse(`${name} does not apply to a key column.`)
+    else if (name in TEXT_OPTIONS && keyColumnsOf(table).includes(column.name))
+      refuse(`${name} does not apply to a key column.`)
     if (name in VECTOR_OPTIONS && only?.kind !== 'vector') refuse(`${name} applies only to a vector.`)
   }
   if (only?.kind !== 'vector') return
   if (!isNative(only.element, 'float')) refuse('Only a vector of floats can be indexed.')
-  if (only.dimensions === 1 && (read.similarity_function ?? 'COSINE') === 'COSINE') refuse('Cosine similarity needs two dimensions or more.')
+  if (only.dimensions === 1 && (read.similarity_function ?? 'COSINE') === 'COSINE')
+    refuse('Cosine similarity needs two dimensions or more.')
 }
 
 function checkSasi(hearing: Hearing, { options }: Index, table: Table, { name, type }: Column): void {
@@ -123,10 +143,16 @@ function checkSiblings(hearing: Hearing, index: Index, table: Table, family: Ind
   const siblings = hearing.draft.dependants(keyOf(table), 'index').filter(({ name }) => name !== index.name)
   hearing.needAtMost('secondary_indexes_per_table_fail_threshold', siblings.length + 1)
   const twin = siblings.find((other) =>
-    family === 'sai' ? familyOf(other.using) === 'sai' && sameTargets(index, other) : indexMeets(index, other, hearing.capabilities),
+    family === 'sai'
+      ? familyOf(other.using) === 'sai' && sameTargets(index, other)
+      : indexMeets(index, other, hearing.capabilities),
   )
   if (twin) {
     const fix = `Keep only ${twin.name}.`
-    hearing.refuse('duplicate-object', `The index ${labelOf(twin)} covers the same already.`, { fix, obstacles: [keyOf(twin)], forGood: true })
+    hearing.refuse('duplicate-object', `The index ${labelOf(twin)} covers the same already.`, {
+      fix,
+      obstacles: [keyOf(twin)],
+      forGood: true,
+    })
   }
 }

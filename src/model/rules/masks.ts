@@ -7,7 +7,13 @@ import type { Hearing } from './hearing.js'
 type Signatures = (column: DataType) => DataType[][]
 
 const [INT, TEXT] = [native('int'), native('text')]
-const partial: Signatures = (type) => (isNative(type, 'text') || isNative(type, 'ascii') ? [[INT, INT], [INT, INT, TEXT]] : [])
+const partial: Signatures = (type) =>
+  isNative(type, 'text') || isNative(type, 'ascii')
+    ? [
+        [INT, INT],
+        [INT, INT, TEXT],
+      ]
+    : []
 
 /** For a column's type, the lists of further arguments that each takes. */
 export const BUILT_IN_MASKS: ReadonlyMap<string, Signatures> = new Map<string, Signatures>([
@@ -28,7 +34,9 @@ function parameterTypesOf(mask: Mask, columnType: DataType): readonly DataType[]
 export function maskMeaning(mask: Mask, columnType: DataType, scope: ValueScope): string | undefined {
   const types = parameterTypesOf(mask, columnType)
   const args = mask.args.map((term, position) => types?.[position] && meaningOf(term, types[position], scope))
-  return types?.length !== args.length || args.includes(undefined) ? undefined : JSON.stringify([mask.keyspace, mask.name, args])
+  return types?.length !== args.length || args.includes(undefined)
+    ? undefined
+    : JSON.stringify([mask.keyspace, mask.name, args])
 }
 
 /** The column, with its mask's function resolved. */
@@ -40,7 +48,9 @@ export function checkMask(hearing: Hearing, column: Column): Column {
   const isBuiltIn = mask.keyspace === 'system'
   const overloads = hearing.draft
     .overloads(reference)
-    .filter((each) => [each.returns, each.parameters[0]?.type].every((used) => used && sameType(freeze(used), freeze(type))))
+    .filter((each) =>
+      [each.returns, each.parameters[0]?.type].every((used) => used && sameType(freeze(used), freeze(type))),
+    )
   const candidates = isBuiltIn ? [mask] : overloads.map((each) => ({ ...mask, argumentTypes: argumentTypesOf(each) }))
   const resolved = candidates.find((each) => maskMeaning(each, type, hearing) !== undefined)
   if (!resolved) {

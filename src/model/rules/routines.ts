@@ -14,7 +14,9 @@ function checkSignature(hearing: Hearing, { name }: UserFunction | Aggregate, ty
   for (const type of types) {
     checkDataType(hearing, type)
     if ('frozen' in type && type.frozen) {
-      hearing.refuse('invalid-function', `A signature cannot hold ${spellType(type)}.`, { fix: 'Remove the outer frozen<>.' })
+      hearing.refuse('invalid-function', `A signature cannot hold ${spellType(type)}.`, {
+        fix: 'Remove the outer frozen<>.',
+      })
     }
   }
 }
@@ -28,16 +30,24 @@ export function createFunction(hearing: Hearing, routine: UserFunction, existing
   const mayBeScripted = hearing.isImagined || !isAtLeast(hearing.capabilities, 5, 0)
   if (routine.language === 'javascript' && mayBeScripted) hearing.needFeature('scriptedFunctions')
   else if (routine.language !== 'java') {
-    hearing.refuse('invalid-function', `This server has no function language ${routine.language}.`, { fix: 'Write it in Java.' })
+    hearing.refuse('invalid-function', `This server has no function language ${routine.language}.`, {
+      fix: 'Write it in Java.',
+    })
   }
-  if (existing && (existing.calledOnNull !== routine.calledOnNull || !sameType(freeze(existing.returns), freeze(routine.returns)))) {
+  if (
+    existing &&
+    (existing.calledOnNull !== routine.calledOnNull || !sameType(freeze(existing.returns), freeze(routine.returns)))
+  ) {
     refuseReplacing(hearing, existing, 'its return type or its handling of null')
   }
   return routine
 }
 
 function refuseReplacing(hearing: Hearing, existing: UserFunction | Aggregate, what: string): void {
-  hearing.refuse('invalid-function', `OR REPLACE cannot change ${what}.`, { fix: 'Drop it first.', obstacles: [keyOf(existing)] })
+  hearing.refuse('invalid-function', `OR REPLACE cannot change ${what}.`, {
+    fix: 'Drop it first.',
+    obstacles: [keyOf(existing)],
+  })
 }
 
 export function createAggregate(hearing: Hearing, written: Aggregate, existing?: Aggregate): Aggregate {
@@ -49,10 +59,17 @@ export function createAggregate(hearing: Hearing, written: Aggregate, existing?:
     hearing.refuse('invalid-function', `${labelOf(state)} must return the STYPE, ${spellType(aggregate.stateType)}.`)
   }
   if (state && !state.calledOnNull && aggregate === rest) {
-    hearing.refuse('invalid-function', `The aggregate needs an INITCOND, because ${labelOf(state)} is not called on null.`)
+    hearing.refuse(
+      'invalid-function',
+      `The aggregate needs an INITCOND, because ${labelOf(state)} is not called on null.`,
+    )
   }
   if (state) checkInitialState(hearing, aggregate)
-  const returnedBefore = existing && functionsOf(existing).map((reference) => hearing.draft.find(reference)).at(-1)?.returns
+  const returnedBefore =
+    existing &&
+    functionsOf(existing)
+      .map((reference) => hearing.draft.find(reference))
+      .at(-1)?.returns
   const returned = (final ?? state)?.returns
   if (existing && returned && returnedBefore && !sameType(freeze(returned), freeze(returnedBefore))) {
     refuseReplacing(hearing, existing, 'its return type')
@@ -66,12 +83,19 @@ function checkInitialState(hearing: Hearing, { initialState, stateType }: Aggreg
   if (meaningOf(initialState, stateType, hearing) === undefined) {
     hearing.refuse('invalid-value', `The INITCOND does not fit the STYPE, ${spellType(stateType)}.`)
   } else if (terms.some(({ kind }) => kind === 'call')) {
-    hearing.refuse('invalid-value', 'The INITCOND calls a function, and the server would keep only its result.', { fix: 'Write the value.' })
+    hearing.refuse('invalid-value', 'The INITCOND calls a function, and the server would keep only its result.', {
+      fix: 'Write the value.',
+    })
   }
-  const isQuotedBadly = (type: DataType): boolean => type.kind === 'native' && ['timestamp', 'date', 'time', 'inet'].includes(type.name)
-  if (!isAtLeast(hearing.capabilities, 5, 0) && typesReachedBy(hearing.draft, hearing.keyspace, stateType).some(isQuotedBadly)) {
+  const isQuotedBadly = (type: DataType): boolean =>
+    type.kind === 'native' && ['timestamp', 'date', 'time', 'inet'].includes(type.name)
+  if (
+    !isAtLeast(hearing.capabilities, 5, 0) &&
+    typesReachedBy(hearing.draft, hearing.keyspace, stateType).some(isQuotedBadly)
+  ) {
     if (terms.some(({ kind }) => kind === 'string' || kind === 'constant')) {
-      const message = 'Cassandra 4.1 stores the dates, times and addresses of an INITCOND without quotes, and cannot read them back.'
+      const message =
+        'Cassandra 4.1 stores the dates, times and addresses of an INITCOND without quotes, and cannot read them back.'
       hearing.refuse('breaks-server', message, { fix: 'Keep the state as numbers or text, or start it as null.' })
     }
   }

@@ -44,7 +44,10 @@ export function createTable(hearing: Hearing, written: Table): Table {
 export function checkColumn(hearing: Hearing, column: Column): Column {
   const { name: member, type } = column
   checkDataType(hearing, type, member)
-  const userType = type.kind === 'udt' && !type.frozen && hearing.draft.find({ kind: 'type', keyspace: hearing.keyspace, name: type.name })
+  const userType =
+    type.kind === 'udt' &&
+    !type.frozen &&
+    hearing.draft.find({ kind: 'type', keyspace: hearing.keyspace, name: type.name })
   const loose = userType ? userType.fields.find((field) => isUnfrozen(field.type)) : undefined
   if (loose) {
     const message = `${member} must be frozen, because its type holds the unfrozen collection ${loose.name}.`
@@ -60,7 +63,8 @@ export function checkKey(hearing: Hearing, key: PrimaryKey, columns: ReadonlyMap
   for (const name of repeated(names)) hearing.refuse('invalid-key', `The primary key names ${name} twice.`)
   for (const member of new Set(names)) {
     const column = columns.get(member)
-    const refuse = (problem: string, fix?: string): void => hearing.refuse('invalid-key', `The key column ${member} ${problem}.`, { member, fix })
+    const refuse = (problem: string, fix?: string): void =>
+      hearing.refuse('invalid-key', `The key column ${member} ${problem}.`, { member, fix })
     if (!column) refuse('is not among the columns', didYouMean(member, columns.keys()))
     else if (isUnfrozen(column.type)) refuse('must be frozen', `Write frozen<${spellType(column.type)}>.`)
     else if (isNative(column.type, 'counter')) refuse('cannot be a counter')
@@ -108,13 +112,15 @@ export function checkOptionsTogether(hearing: Hearing, object: Table | View): vo
   if (numberOption(options, 'max_index_interval') < numberOption(options, 'min_index_interval')) {
     refuse('max_index_interval is below min_index_interval.')
   }
-  if (expires && object.kind === 'view') refuse("A view takes no default_time_to_live: its rows expire with the table's.")
+  if (expires && object.kind === 'view')
+    refuse("A view takes no default_time_to_live: its rows expire with the table's.")
   if (object.kind === 'view') return
   if (expires && isCounterTable(object)) refuse('A table of counters takes no default_time_to_live.')
   if (isTransient(hearing) && effectiveOption(options, 'read_repair') !== 'NONE') {
     refuse("With transient replicas, a table needs read_repair = 'NONE'.")
   }
-  if (!expires && compactionOf(options).class?.endsWith('.TimeWindowCompactionStrategy')) hearing.needFeature('endlessTimeWindows')
+  if (!expires && compactionOf(options).class?.endsWith('.TimeWindowCompactionStrategy'))
+    hearing.needFeature('endlessTimeWindows')
 }
 
 export function setTableOptions(hearing: Hearing, object: Table | View, change: ChangeOfKind<'SetOptions'>): Ruling {
@@ -123,11 +129,14 @@ export function setTableOptions(hearing: Hearing, object: Table | View, change: 
   checkOptionsTogether(hearing, altered)
   // The server also checks the statement alone, against the defaults: so state both intervals.
   const intervals = ['min_index_interval', 'max_index_interval']
-  const both = intervals.some((name) => name in options) ? intervals.map((name) => [name, String(numberOption(altered.options, name))] as const) : []
+  const both = intervals.some((name) => name in options)
+    ? intervals.map((name) => [name, String(numberOption(altered.options, name))] as const)
+    : []
   const needsBoth = numberOption(options, 'max_index_interval') < numberOption(options, 'min_index_interval')
   if (numberOption(altered.options, 'gc_grace_seconds') === 0) {
     const views = hearing.draft.dependants(keyOf(object), 'view')
-    if (object.kind === 'view') hearing.refuse('invalid-option', "A view's gc_grace_seconds cannot be altered to 0, or stay 0.")
+    if (object.kind === 'view')
+      hearing.refuse('invalid-option', "A view's gc_grace_seconds cannot be altered to 0, or stay 0.")
     if (views.length > 0) {
       const message = `gc_grace_seconds cannot be 0 while the table has views: ${listed(views.map(labelOf))}.`
       hearing.refuse('invalid-option', message, { obstacles: views.map(keyOf), forGood: true })

@@ -20,10 +20,14 @@ export function createType(hearing: Hearing, type: UserType): UserType {
 
 function checkField(hearing: Hearing, { name: member, type }: Field): void {
   checkDataType(hearing, type, member)
-  if (isNative(type, 'counter')) hearing.refuse('invalid-type', `${member} is a counter, which a type cannot hold.`, { member })
+  if (isNative(type, 'counter'))
+    hearing.refuse('invalid-type', `${member} is a counter, which a type cannot hold.`, { member })
   if (type.kind === 'udt' && !type.frozen) {
     const fix = `Write frozen<${spellType(type)}>.`
-    hearing.refuse('invalid-type', `${member} is a user type inside a user type, so it must be frozen.`, { member, fix })
+    hearing.refuse('invalid-type', `${member} is a user type inside a user type, so it must be frozen.`, {
+      member,
+      fix,
+    })
   }
 }
 
@@ -46,7 +50,11 @@ export function addField(hearing: Hearing, type: UserType, { field }: ChangeOfKi
     hearing.refuse('dependency-cycle', `With ${member}, the type would contain itself.`, { member })
   }
   const { partitionKeys, clusteringKeys, indexes } = usesOfType(draft, type)
-  const inTheWay = (objects: readonly SchemaObject[]): Partial<Refusal> => ({ member, obstacles: objects.map(keyOf), forGood: true })
+  const inTheWay = (objects: readonly SchemaObject[]): Partial<Refusal> => ({
+    member,
+    obstacles: objects.map(keyOf),
+    forGood: true,
+  })
   if (partitionKeys.length > 0) {
     const message = `The type cannot gain ${member}, because it is inside the partition key of ${labels(partitionKeys)}.`
     const fix = 'Put the new value in a column of its own, or declare a new type and a new table.'
@@ -62,8 +70,11 @@ export function addField(hearing: Hearing, type: UserType, { field }: ChangeOfKi
     const message = `${member} holds a duration, but the type is inside the clustering key of ${labels(clusteringKeys)}.`
     hearing.refuse('invalid-key', message, { ...inTheWay(clusteringKeys), fix: 'Store it as a number.' })
   }
-  const usesItUnfrozen = ({ type: used }: Field): boolean => used.kind === 'udt' && used.name === type.name && !used.frozen
-  const unfrozenIn = isUnfrozen(field.type) ? draft.dependants(keyOf(type), 'table').filter(({ columns }) => columns.some(usesItUnfrozen)) : []
+  const usesItUnfrozen = ({ type: used }: Field): boolean =>
+    used.kind === 'udt' && used.name === type.name && !used.frozen
+  const unfrozenIn = isUnfrozen(field.type)
+    ? draft.dependants(keyOf(type), 'table').filter(({ columns }) => columns.some(usesItUnfrozen))
+    : []
   if (unfrozenIn.length > 0) {
     const message = `${member} is an unfrozen collection, but the type is used unfrozen in ${labels(unfrozenIn)}.`
     hearing.refuse('invalid-type', message, { ...inTheWay(unfrozenIn), fix: `Write frozen<${spellType(field.type)}>.` })
@@ -83,12 +94,15 @@ export function renameFields(hearing: Hearing, type: UserType, { renames }: Chan
     hearing.refuse('still-in-use', message, { obstacles: aggregates.map(keyOf) })
   }
   // A view's WHERE is stored as text, which a rename does not rewrite.
-  const namesOldField = (term: Term): boolean => term.kind === 'record' && term.fields.some(([name]) => newNames.has(name))
+  const namesOldField = (term: Term): boolean =>
+    term.kind === 'record' && term.fields.some(([name]) => newNames.has(name))
   const views = tables
     .flatMap((table) => hearing.draft.dependants(keyOf(table), 'view'))
     .filter(({ where }) => where.some(({ value }) => termsWithin(value).some(namesOldField)))
   if (views.length > 0) {
-    hearing.refuse('still-in-use', `The WHERE of ${labels(views)} names a field that would be renamed.`, { obstacles: views.map(keyOf) })
+    hearing.refuse('still-in-use', `The WHERE of ${labels(views)} names a field that would be renamed.`, {
+      obstacles: views.map(keyOf),
+    })
   }
   return { put: [{ ...type, fields }] }
 }

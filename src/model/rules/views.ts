@@ -22,15 +22,25 @@ export function createView(hearing: Hearing, { inheritsOrder, ...written }: View
   const view = { ...written, options, clustering }
   if (isCounterTable(table)) refuse('A table of counters cannot have a view.')
   if (isTransient(hearing)) refuse('A keyspace with transient replicas cannot have a view.')
-  if (numberOption(table.options, 'gc_grace_seconds') === 0) refuse('A table whose gc_grace_seconds is 0 cannot have a view.')
-  if (table.compact && table.clustering.length === 0) refuse('A compact table without clustering columns cannot have a view.')
-  hearing.needAtMost('materialized_views_per_table_fail_threshold', hearing.draft.dependants(keyOf(table), 'view').length + 1)
+  if (numberOption(table.options, 'gc_grace_seconds') === 0)
+    refuse('A table whose gc_grace_seconds is 0 cannot have a view.')
+  if (table.compact && table.clustering.length === 0)
+    refuse('A compact table without clustering columns cannot have a view.')
+  hearing.needAtMost(
+    'materialized_views_per_table_fail_threshold',
+    hearing.draft.dependants(keyOf(table), 'view').length + 1,
+  )
   const columns = byName(table.columns)
-  const named = [...(view.columns === '*' ? [] : view.columns), ...keyColumnsOf(view), ...view.where.flatMap((each) => each.columns)]
+  const named = [
+    ...(view.columns === '*' ? [] : view.columns),
+    ...keyColumnsOf(view),
+    ...view.where.flatMap((each) => each.columns),
+  ]
   if ([...new Set(named)].filter((name) => !hearing.needMember(table, columns, name)).length > 0) return view
   const selected = table.columns.filter(({ name }) => view.columns === '*' || view.columns.includes(name))
   const statics = selected.filter((column) => column.static).map(({ name }) => name)
-  if (statics.length > 0) refuse(`A view cannot select the static ${listed(statics)}.`, 'List the other columns by name.')
+  if (statics.length > 0)
+    refuse(`A view cannot select the static ${listed(statics)}.`, 'List the other columns by name.')
   checkKey(hearing, view, byName(selected))
   const [key, tableKey] = [keyColumnsOf(view), keyColumnsOf(table)]
   const missing = tableKey.filter((name) => !key.includes(name))
@@ -38,7 +48,8 @@ export function createView(hearing: Hearing, { inheritsOrder, ...written }: View
   const unrestricted = key.filter((name) => !view.where.some((each) => each.columns.includes(name)))
   if (missing.length > 0) refuse(`The view's key lacks ${listed(missing)} of the table's key.`)
   if (extra.length > 1) refuse(`A view's key may add one column to the table's, not ${listed(extra)}.`)
-  if (unrestricted.length > 0) refuse(`The WHERE must restrict ${listed(unrestricted)}.`, `Add ${unrestricted[0]} IS NOT NULL.`)
+  if (unrestricted.length > 0)
+    refuse(`The WHERE must restrict ${listed(unrestricted)}.`, `Add ${unrestricted[0]} IS NOT NULL.`)
   checkWhere(hearing, view, table, columns)
   return view
 }
@@ -50,21 +61,32 @@ function checkWhere(hearing: Hearing, { where }: View, table: Table, columns: Re
   for (const filter of filters) {
     const names = listed(filter.columns)
     const terms = termsWithin(filter.value)
-    if (!filter.columns.every((name) => key.includes(name))) refuse(`${names} is outside the table's key, so it takes only IS NOT NULL.`)
-    else if (filter.operator === '!=' || filter.operator === 'LIKE') refuse(`A view's WHERE cannot use ${filter.operator}.`)
+    if (!filter.columns.every((name) => key.includes(name)))
+      refuse(`${names} is outside the table's key, so it takes only IS NOT NULL.`)
+    else if (filter.operator === '!=' || filter.operator === 'LIKE')
+      refuse(`A view's WHERE cannot use ${filter.operator}.`)
     else if (isNull(filter.value) || restrictionMeaning(filter, columns, hearing) === undefined) {
       const types = filter.columns.flatMap((name) => columns.get(name) ?? []).map(({ type }) => spellType(type))
       hearing.refuse('invalid-value', `The value that ${names} is compared with does not fit ${listed(types)}.`)
     }
-    if (filter.columns.length > 1 && !table.clustering.some((_, start) => filter.columns.every((name, offset) => table.clustering[start + offset]?.name === name))) {
+    if (
+      filter.columns.length > 1 &&
+      !table.clustering.some((_, start) =>
+        filter.columns.every((name, offset) => table.clustering[start + offset]?.name === name),
+      )
+    ) {
       refuse(`Columns compared together must be consecutive clustering columns, and ${names} are not.`)
     }
     if (terms.some((term) => term.kind === 'string' && term.value.includes("'"))) {
-      const message = "The WHERE has a string with an apostrophe. The server would store it unescaped, and the node could not start again."
+      const message =
+        'The WHERE has a string with an apostrophe. The server would store it unescaped, and the node could not start again.'
       hearing.refuse('breaks-server', message, { fix: 'Filter on this value in the application.' })
     }
   }
-  for (const [name, all] of groupBy(filters.flatMap((each) => each.columns.map((column) => ({ column, ...each }))), ({ column }) => column)) {
+  for (const [name, all] of groupBy(
+    filters.flatMap((each) => each.columns.map((column) => ({ column, ...each }))),
+    ({ column }) => column,
+  )) {
     const bounds = new Set(all.map(({ operator }) => operator.charAt(0)))
     const isRange = all.length === 2 && bounds.has('<') && bounds.has('>')
     if (all.length > 1 && !isRange && !all.every(({ operator }) => operator.startsWith('CONTAINS'))) {
@@ -74,7 +96,11 @@ function checkWhere(hearing: Hearing, { where }: View, table: Table, columns: Re
 }
 
 /** Equal for equal conditions. Nothing if the value does not fit. */
-export function restrictionMeaning({ columns: names, operator, value }: Restriction, columns: ReadonlyMap<string, Column>, scope: ValueScope): string | undefined {
+export function restrictionMeaning(
+  { columns: names, operator, value }: Restriction,
+  columns: ReadonlyMap<string, Column>,
+  scope: ValueScope,
+): string | undefined {
   const types = names.flatMap((name) => columns.get(name)?.type ?? [])
   const [first] = types
   const type = types.length > 1 || !first ? tupleOf(types) : operandType(first, operator)

@@ -1,0 +1,41 @@
+import { settingOf } from '../model/features.js'
+import { compactionOf, defaultOption, effectiveOption, sameOption, withoutDefaults } from '../model/options/options.js'
+import { readReplication } from '../model/options/replication.js'
+import { Hearing } from '../model/rules/hearing.js'
+import type { Keyspace, Options, Table, View } from '../model/schema.js'
+import type { Comparison, Difference } from './difference.js'
+
+/** An option that is not declared keeps its live value, with `--prune` too: someone may have tuned it. */
+export function diffOptions(
+  wanted: Keyspace | Table | View,
+  live: { options: Options },
+  difference: Difference,
+  comparison: Comparison,
+): void {
+  const differs = ([name, value]: [string, Options[string]]): boolean => {
+    // What a bare replication_factor means depends on the cluster's datacenters.
+    const meant =
+      name === 'replication' && typeof value === 'object'
+        ? readReplication(new Hearing(comparison.draft, wanted.keyspace, comparison), value)
+        : value
+    return !sameOption(name, meant, effectiveOption(live.options, name))
+  }
+  const changed = Object.entries(wanted.options).filter(differs)
+  if (changed.length > 0) {
+    const { kind, keyspace, name } = wanted
+    difference.changes.push({
+      kind: 'SetOptions',
+      target: { kind, keyspace, name },
+      options: Object.fromEntries(changed),
+    })
+  }
+  const serverCompaction = settingOf(comparison.capabilities, 'default_compaction.class_name')
+  const wasNeverSet = (name: string): boolean =>
+    sameOption(name, live.options[name], defaultOption({}, name)) ||
+    (name === 'compaction' &&
+      serverCompaction !== undefined &&
+      compactionOf(live.options).class?.endsWith(serverCompaction) === true)
+  for (const name of Object.keys(withoutDefaults(live.options))) {
+    if (!(name in wanted.options) && !wasNeverSet(name)) difference.keep('option', name, 'declare a value to change it')
+  }
+}

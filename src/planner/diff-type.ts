@@ -1,0 +1,29 @@
+import { printField } from '../cql/print.js'
+import { spellFrozen } from '../model/equality.js'
+import type { UserType } from '../model/schema.js'
+import type { Difference } from './difference.js'
+import { howToDeclare, likelyRenames, matchMembers } from './match-members.js'
+
+export function diffType(wanted: UserType, live: UserType, difference: Difference): void {
+  const target = { kind: 'type', keyspace: wanted.keyspace, name: wanted.name } as const
+  const matching = matchMembers(wanted.fields, live.fields, difference)
+  const { renames, pairs, added, undeclared } = matching
+  for (const pair of pairs.filter((each) => spellFrozen(each.wanted.type) !== spellFrozen(each.live.type))) {
+    difference.fail('field-type-changed', pair.wanted.name, {
+      message: `The field ${pair.wanted.name} cannot change its type.`,
+      live: printField(pair.live),
+      wanted: printField(pair.wanted),
+      fix: 'Declare it as it is live, and add a field with a new name for the new type.',
+    })
+  }
+  if (renames.length > 0) difference.changes.push({ kind: 'RenameFields', target, renames })
+  for (const field of added) difference.changes.push({ kind: 'AddField', target, field })
+  for (const { name } of undeclared) difference.keep('field', name, 'Cassandra cannot drop a field')
+  for (const rename of likelyRenames(matching)) {
+    const message = `${rename.from} is gone and ${rename.to} is new, with the same type. If this is a rename, ${howToDeclare(rename, difference)}; as it stands, ${rename.to} starts empty.`
+    difference.note(rename.to, message)
+  }
+  const positions = new Map(live.fields.map((field, position) => [field, position]))
+  const order = pairs.map((pair) => positions.get(pair.live) ?? 0)
+  difference.hasOtherFieldOrder = order.some((position, index) => position < (order[index - 1] ?? 0))
+}

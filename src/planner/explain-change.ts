@@ -1,0 +1,90 @@
+import { listed } from '../base/text.js'
+import { printColumn, printField, printMask, printOptionValue } from '../cql/print.js'
+import { quoteName } from '../cql/quote.js'
+import type { Change, ChangeOfKind } from '../model/change.js'
+import type { Draft } from '../model/draft.js'
+import { labelOf } from '../model/identity.js'
+import { effectiveOption } from '../model/options/options.js'
+import { replicasOf } from '../model/options/replication.js'
+import type { Field, Options, SchemaObject } from '../model/schema.js'
+import type { ObjectSource } from '../model/source.js'
+import { MOST_USES, usesOfType } from '../model/type-uses.js'
+import type { Detail } from './plan.js'
+
+const optionsOf = (object: SchemaObject | undefined): Options => (object && 'options' in object ? object.options : {})
+
+export function detailsOf(change: Change, before: SchemaObject | undefined): Detail[] {
+  switch (change.kind) {
+    case 'AddField':
+      return [{ sign: '+', text: printField(change.field) }]
+    case 'AddColumns':
+      return change.columns.map((column) => ({ sign: '+', text: printColumn(column) }))
+    case 'DropColumns':
+      return change.names.map((name) => ({ sign: '-', text: quoteName(name) }))
+    case 'RenameFields':
+    case 'RenameColumns':
+      return change.renames.map(({ from, to }) => ({ sign: '~', text: `${quoteName(from)} -> ${quoteName(to)}` }))
+    case 'SetMask':
+      return [
+        change.mask
+          ? { sign: '~', text: `${quoteName(change.column)} ${printMask(change.mask)}` }
+          : { sign: '-', text: `mask of ${quoteName(change.column)}` },
+      ]
+    case 'DropCompactStorage':
+      return [{ sign: '-', text: 'COMPACT STORAGE' }]
+    case 'SetOptions':
+      return Object.entries(change.options).map(([name, value]) => ({
+        sign: '~',
+        text: `${name}: ${printOptionValue(name, effectiveOption(optionsOf(before), name) ?? {})} -> ${printOptionValue(name, value)}`,
+      }))
+    default:
+      return []
+  }
+}
+
+/** What a reviewer should know of a step, beyond its hazards. */
+export function notesOf(
+  change: Change,
+  before: SchemaObject | undefined,
+  source: ObjectSource | undefined,
+  draft: Draft,
+): string[] {
+  const whenAdded = ({ name }: Field): string[] => [source?.members.get(name)?.noteWhenAdded ?? []].flat()
+  if (change.kind === 'AddField') return [...fieldNotes(change, draft), ...whenAdded(change.field)]
+  if (change.kind === 'AddColumns') return change.columns.flatMap(whenAdded)
+  if (change.kind === 'SetMask' && change.mask) return [`Roles without UNMASK will read ${change.column} masked.`]
+  if (change.kind === 'SetOptions' && change.options.replication) return repairNotes(change, optionsOf(before))
+  if (change.kind !== 'Create') return []
+  if (change.object.kind === 'trigger')
+    return ['The class must be installed on every node. Only the server can check that.']
+  return []
+}
+
+function fieldNotes({ target }: ChangeOfKind<'AddField'>, draft: Draft): string[] {
+  const tables = usesOfType(draft, target).tables.map(labelOf)
+  const permanent = 'Permanent: a field can never be dropped or given another type.'
+  if (tables.length === 0) return [permanent]
+  const reached = tables.length < MOST_USES ? listed(tables, MOST_USES) : `${tables.slice(0, -1).join(', ')} and more`
+  return [
+    `${permanent} It reaches ${reached}.`,
+    'Running clients must prepare their statements again, or they drop it from their writes: see "Prepared statements" in docs/declaring.md.',
+  ]
+}
+
+function repairNotes({ target: { name }, options }: ChangeOfKind<'SetOptions'>, before: Options): string[] {
+  const [was, now] = [replicasOf(before.replication), replicasOf(options.replication)]
+  const raised = [...now].filter(([place, count]) => count > (was.get(place) ?? 0)).map(([place]) => place)
+  const source = [...was.keys()].find((place) => place !== 'replication_factor' && now.has(place))
+  const fresh = source === undefined ? [] : raised.filter((place) => !was.has(place))
+  return [
+    ...(fresh.length > 0
+      ? [`Afterwards, on each node in ${listed(fresh)}: nodetool rebuild -ks ${name} -- ${source}`]
+      : []),
+    ...(raised.length > fresh.length
+      ? [`Afterwards, on each node in turn: nodetool repair --full ${name}. Until then, read at ALL.`]
+      : []),
+    ...([...was].some(([place, count]) => count > (now.get(place) ?? 0))
+      ? [`Repair first. Afterwards, nodetool cleanup ${name} frees the space.`]
+      : []),
+  ]
+}

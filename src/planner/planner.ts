@@ -1,0 +1,166 @@
+import { append, compareText } from '../base/collections.js'
+import type { Diagnostic, Note } from '../base/diagnostic.js'
+import { blockedBy, type Graph, sortGraph } from '../base/graph.js'
+import { listed } from '../base/text.js'
+import { needsOf } from '../model/dependencies.js'
+import { find, keyspaceKey, kindOfKey, labelOfKey } from '../model/identity.js'
+import type { ObjectKey, ObjectKind } from '../model/schema.js'
+import { adoptIndexNames } from './index-names.js'
+import type { GraphNode, Plan, PlanRequest, Step } from './plan.js'
+import { Rehearsal } from './rehearsal.js'
+import { type Scope, scopeOf } from './scope.js'
+import { findUndeclared, type Undeclared } from './undeclared.js'
+
+/** No kind needs a later one. */
+const KIND_ORDER: readonly ObjectKind[] = [
+  'keyspace',
+  'type',
+  'function',
+  'table',
+  'aggregate',
+  'index',
+  'view',
+  'trigger',
+]
+
+interface Project {
+  readonly request: PlanRequest
+  /** Every declared object, sound or not. */
+  readonly graph: Graph<ObjectKey>
+  readonly undeclared: ReadonlyMap<ObjectKey, Undeclared>
+  readonly scope: Scope
+}
+
+/** Diffs the two schemas, and rehearses every change. The same request always gives the same plan. */
+export function planChanges(original: PlanRequest): Plan {
+  const desired = adoptIndexNames(original.desired, original.live, original.capabilities)
+  const request = { ...original, desired }
+  const absent = desired.keyspaces.filter((name) => isAbsent(request, name))
+  const graph = new Map<ObjectKey, readonly ObjectKey[]>([
+    ...absent.map((name) => [keyspaceKey(name), []] as const),
+    ...[...desired.schema].map(([key, object]) => [key, needsOf(object)] as const),
+    ...desired.unsound,
+  ])
+  const undeclared = findUndeclared(request)
+  const project = { request, graph, undeclared, scope: scopeOf(request, graph, undeclared.keys()) }
+  const failed = new Set([...desired.failed, ...absent.map(keyspaceKey)])
+  const { rehearsal, blocked, errors } = rehearseUntilSound(project, failed)
+  const steps = rehearsal.steps.inOrder()
+  const isWorthListing = (key: ObjectKey, causes: readonly ObjectKey[]): boolean =>
+    project.scope.includes(key) && causes.some((cause) => !absent.some((name) => cause === keyspaceKey(name)))
+  return {
+    keyspaces: desired.keyspaces,
+    steps,
+    errors: [
+      ...project.scope.errors,
+      ...absent.filter((name) => project.scope.includes(keyspaceKey(name))).map(unknownKeyspace),
+      ...errors,
+    ],
+    blocked: [...graph.keys()].flatMap((key) => {
+      const causes = blocked.get(key)
+      return causes && isWorthListing(key, causes)
+        ? [{ ...identify(key), causes: [...new Set(causes.map(labelOfKey))].sort(compareText) }]
+        : []
+    }),
+    kept: rehearsal.kept,
+    notes: [...desired.notes, ...rehearsal.notes, ...fieldOrderNote(rehearsal.reordered)],
+    notRun: desired.notRun,
+    graph: nodesOf(project, steps, (key) => (failed.has(key) ? 'failed' : blocked.has(key) ? 'blocked' : undefined)),
+  }
+}
+
+function isAbsent({ desired, live }: PlanRequest, name: string): boolean {
+  const key = keyspaceKey(name)
+  return (
+    !live.has(key) &&
+    !desired.unsound.has(key) &&
+    !find(desired.schema, { kind: 'keyspace', keyspace: name, name })?.options.replication
+  )
+}
+
+function unknownKeyspace(name: string): Diagnostic {
+  const fix = `Check its name, or declare it: CREATE KEYSPACE ${name} WITH replication = {'class': 'NetworkTopologyStrategy', 'replication_factor': 1};`
+  return {
+    code: 'unknown-keyspace',
+    object: name,
+    message: `The keyspace ${name} does not exist, and the schema does not declare it.`,
+    fix,
+  }
+}
+
+/**
+ * The first rehearsal tries everything, so that blocked objects report their own errors too. Then another runs
+ * without what failed or was blocked. Adds the new root causes to `failed`.
+ */
+function rehearseUntilSound(
+  project: Project,
+  failed: Set<ObjectKey>,
+): { rehearsal: Rehearsal; blocked: Map<ObjectKey, ObjectKey[]>; errors: Diagnostic[] } {
+  const edges = new Map([...project.graph].map(([key, needs]) => [key, [...needs]]))
+  for (const [key, { object }] of project.undeclared) edges.set(key, [...needsOf(object)])
+  const errors: Diagnostic[] = []
+  let blocked = blockedBy(edges, failed)
+  for (;;) {
+    const halted = new Set([...failed, ...blocked.keys()])
+    const rehearsal = rehearse(project, halted)
+    for (const [key, own] of rehearsal.errors) {
+      failed.add(key)
+      for (const error of own) errors.push(error)
+    }
+    for (const [key, others] of rehearsal.heldUp) for (const other of others) append(edges, key, other)
+    if (rehearsal.errors.size > 0 || rehearsal.heldUp.size > 0) blocked = blockedBy(edges, failed)
+    if (failed.size + blocked.size === halted.size) return { rehearsal, blocked, errors }
+  }
+}
+
+function rehearse({ request, graph, undeclared, scope }: Project, halted: ReadonlySet<ObjectKey>): Rehearsal {
+  const rehearsal = new Rehearsal(request, undeclared, halted)
+  if (request.desired.unreadable) return rehearsal
+  for (const key of inKindOrder(graph)) {
+    const wanted = request.desired.schema.get(key)
+    if (wanted && !halted.has(key) && (scope.includes(key) || rehearsal.rebuilding.has(key)))
+      rehearsal.reconcile(key, wanted)
+  }
+  for (const key of inKindOrder(
+    new Map([...undeclared].map(([each, { object }]) => [each, needsOf(object)])),
+  ).reverse()) {
+    const entry = undeclared.get(key)
+    if (entry && scope.includes(key)) rehearsal.dispose(key, entry, request.prune === true && !halted.has(key))
+  }
+  return rehearsal
+}
+
+function inKindOrder(graph: Graph<ObjectKey>): ObjectKey[] {
+  const { order } = sortGraph(graph)
+  return KIND_ORDER.flatMap((kind) => order.filter((key) => key.startsWith(kind)))
+}
+
+function identify(key: ObjectKey): Pick<GraphNode, 'key' | 'kind' | 'object'> {
+  return { key, kind: kindOfKey(key), object: labelOfKey(key) }
+}
+
+function fieldOrderNote(types: readonly string[]): Note[] {
+  return types.length > 0
+    ? [
+        {
+          message: `The live order of fields differs from the declared one in ${listed(types)}. It stays, and does no harm.`,
+        },
+      ]
+    : []
+}
+
+function nodesOf(
+  { graph, undeclared }: Project,
+  steps: readonly Step[],
+  trouble: (key: ObjectKey) => GraphNode['state'] | undefined,
+): GraphNode[] {
+  const actions = new Map<ObjectKey, Step['action']>()
+  for (const { key, action } of steps) actions.set(key, actions.has(key) ? 'alter' : action)
+  const going = [...undeclared].filter(([key]) => actions.has(key) || trouble(key) === 'failed')
+  const all = new Map([...graph, ...going.map(([key, { object }]) => [key, needsOf(object)] as const)])
+  return inKindOrder(all).map((key) => ({
+    ...identify(key),
+    state: trouble(key) ?? actions.get(key) ?? 'unchanged',
+    needs: (all.get(key) ?? []).filter((need) => all.has(need)),
+  }))
+}

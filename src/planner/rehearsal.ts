@@ -1,0 +1,179 @@
+import { isLeft } from 'fp-ts/lib/Either.js'
+import { append, byName } from '../base/collections.js'
+import type { Diagnostic, Note } from '../base/diagnostic.js'
+import { printChange } from '../cql/print.js'
+import { type Change, targetOf } from '../model/change.js'
+import { needsOf } from '../model/dependencies.js'
+import { Draft } from '../model/draft.js'
+import { keyOf, kindOfKey, labelOf, labelOfKey, referenceTo } from '../model/identity.js'
+import { type Accepted, applyChange } from '../model/rules/apply-change.js'
+import type { Refusal } from '../model/rules/hearing.js'
+import type { Index, ObjectKey, SchemaObject } from '../model/schema.js'
+import { typesReachedBy } from '../model/type-uses.js'
+import { diagnoseRefusals } from './diagnose.js'
+import { diffObject } from './diff.js'
+import type { Comparison, Difference } from './difference.js'
+import { detailsOf, notesOf } from './explain-change.js'
+import { hazardsOf } from './hazards.js'
+import type { Kept, PlanRequest } from './plan.js'
+import { StepList } from './step-list.js'
+import type { Undeclared } from './undeclared.js'
+
+const REBUILDABLE = new Set(['index', 'view', 'function', 'aggregate'])
+
+/** One run of the changes against a copy of the live schema. */
+export class Rehearsal {
+  readonly steps = new StepList()
+  readonly errors = new Map<ObjectKey, Diagnostic[]>()
+  /** Objects that could not go on because of another, beyond what they need. */
+  readonly heldUp = new Map<ObjectKey, ObjectKey[]>()
+  /** Declared objects that were dropped, and must be created again. */
+  readonly rebuilding = new Set<ObjectKey>()
+  readonly kept: Kept[] = []
+  readonly notes: Note[] = []
+  readonly reordered: string[] = []
+  private readonly comparison: Comparison
+  private readonly draft: Draft
+  private original?: Draft
+  private readonly visited = new Set<ObjectKey>()
+  private readonly unfinished = new Set<ObjectKey>()
+  private readonly grown = new Set<ObjectKey>()
+
+  constructor(
+    private readonly request: PlanRequest,
+    private readonly undeclared: ReadonlyMap<ObjectKey, Undeclared>,
+    /** Failed and blocked objects, which get no steps. */
+    private readonly halted: ReadonlySet<ObjectKey>,
+  ) {
+    this.draft = new Draft(request.live)
+    this.comparison = { draft: this.draft, capabilities: request.capabilities, prune: request.prune ?? false }
+  }
+
+  /** Brings one declared object up to date. What it needs comes first. */
+  reconcile(key: ObjectKey, wanted: SchemaObject): void {
+    this.steps.reach(key, wanted)
+    this.visited.add(key)
+    let difference = this.compare(key, wanted)
+    if (difference.needsRebuild) {
+      if (!this.clear(key, key)) return
+      difference = this.compare(key, wanted)
+    }
+    for (const error of difference.errors) append(this.errors, key, error)
+    for (const each of difference.kept) this.kept.push(each)
+    for (const note of difference.notes) this.notes.push(note)
+    if (difference.hasOtherFieldOrder) this.reordered.push(labelOf(wanted))
+    const made = difference.changes.filter((change) => this.make(change, key))
+    if (difference.errors.length > 0 || made.length < difference.changes.length) this.unfinished.add(key)
+  }
+
+  /** Drops one undeclared object, or lists it as kept. What uses it comes first. */
+  dispose(key: ObjectKey, { object, shield }: Undeclared, mayDrop: boolean): void {
+    if (!this.draft.get(key)) return
+    const user = this.draft.dependants(key)[0]
+    const reason = shield ?? (mayDrop && user ? `${labelOf(user)} still uses it` : undefined)
+    if (mayDrop && !reason) this.make({ kind: 'Drop', target: referenceTo(object) }, key)
+    else this.kept.push({ key, kind: object.kind, object: labelOf(object), ...(reason && { reason }) })
+  }
+
+  private compare(key: ObjectKey, wanted: SchemaObject): Difference {
+    return diffObject(wanted, this.draft.get(key), this.request.desired.sources.get(key), this.comparison)
+  }
+
+  private clear(obstacle: ObjectKey, forSakeOf: ObjectKey): boolean {
+    const object = this.draft.get(obstacle)
+    if (!object) return true
+    if (this.request.desired.schema.has(obstacle)) this.rebuilding.add(obstacle)
+    const isGone =
+      !this.halted.has(obstacle) && this.make({ kind: 'Drop', target: referenceTo(object) }, forSakeOf, true)
+    if (!isGone && obstacle !== forSakeOf) append(this.heldUp, forSakeOf, obstacle)
+    return isGone
+  }
+
+  private canClear({ obstacles = [], forGood }: Refusal, key: ObjectKey): boolean {
+    const canGo = (obstacle: ObjectKey): boolean => {
+      const wanted = this.request.desired.schema.get(obstacle)
+      if (!wanted)
+        return this.comparison.prune && this.undeclared.has(obstacle) && !this.undeclared.get(obstacle)?.shield
+      if (!REBUILDABLE.has(wanted.kind) || (this.visited.has(obstacle) && obstacle !== key)) return false
+      return !forGood || this.compare(obstacle, wanted).needsRebuild
+    }
+    return obstacles.length > 0 && obstacles.every(canGo)
+  }
+
+  private make(change: Change, forSakeOf: ObjectKey, makesWay = false): boolean {
+    const key = keyOf(targetOf(change))
+    for (;;) {
+      const verdict = applyChange(this.draft, change, this.comparison)
+      if (!isLeft(verdict)) return this.record(key, verdict.right, makesWay)
+      const firm = verdict.left.filter((refusal) => !this.canClear(refusal, key))
+      if (firm.length > 0) return this.refuse(key, change, firm)
+      const obstacles = verdict.left.flatMap((refusal) => refusal.obstacles ?? [])
+      if (!obstacles.every((obstacle) => this.clear(obstacle, forSakeOf))) return false
+    }
+  }
+
+  private refuse(key: ObjectKey, change: Change, refusals: readonly Refusal[]): false {
+    // Something that it needs is missing because that failed: it is blocked, not at fault.
+    const wanted = this.request.desired.schema.get(key)
+    const isBlocked = wanted && needsOf(wanted).some((need) => this.unfinished.has(need))
+    const own = refusals.filter(({ awaits }) => !(awaits && isBlocked))
+    const context = {
+      request: this.request,
+      undeclared: this.undeclared,
+      live: this.draft.get(key),
+      earlier: this.errors.get(key) ?? [],
+    }
+    for (const error of diagnoseRefusals(change, own, context)) append(this.errors, key, error)
+    return false
+  }
+
+  private record(key: ObjectKey, accepted: Accepted, makesWay: boolean): boolean {
+    const { change } = accepted
+    const before = this.draft.get(key)
+    const source = this.request.desired.sources.get(key)
+    if (change.kind === 'Create' && change.object.kind === 'index' && this.coversGrownType(change.object)) {
+      const message =
+        'The indexed column holds a type that gains a field in this plan, so the index would miss the rows stored so far.'
+      return this.refuse(key, change, [
+        { code: 'type-in-index', message, fix: 'Index another column, or leave the type as it is.' },
+      ])
+    }
+    const { errors = [], hazards = [] } = this.request.review?.(change, before) ?? {}
+    for (const error of errors) append(this.errors, key, { object: labelOfKey(key), at: source?.at, ...error })
+    if (errors.length > 0) return false
+    const member =
+      change.kind === 'AddField'
+        ? change.field.name
+        : change.kind === 'AddColumns'
+          ? change.columns[0]?.name
+          : undefined
+    const step = {
+      key,
+      kind: kindOfKey(key),
+      object: labelOfKey(key),
+      action: change.kind === 'Drop' ? 'drop' : before ? 'alter' : 'create',
+      change,
+      cql: printChange(change),
+      details: detailsOf(change, before),
+      hazards: [...hazardsOf(change, before, this.rebuilding.has(key)), ...hazards],
+      notes: notesOf(change, before, source, this.draft),
+      at: (member !== undefined && source?.members.get(member)?.at) || source?.at,
+    } as const
+    this.steps.add(step, () => (this.original ??= new Draft(this.request.live)).dependants(key).map(keyOf), makesWay)
+    this.draft.commit(accepted)
+    if (change.kind === 'AddField') this.grown.add(key)
+    return true
+  }
+
+  private coversGrownType({ keyspace, table, targets }: Index): boolean {
+    const live =
+      this.grown.size > 0 ? this.request.live.get(keyOf({ kind: 'table', keyspace, name: table })) : undefined
+    const columns = byName(live?.kind === 'table' ? live.columns : [])
+    const types = targets
+      .flatMap(({ column }) => columns.get(column) ?? [])
+      .flatMap(({ type }) => typesReachedBy(this.draft, keyspace, type))
+    return types.some(
+      (type) => type.kind === 'udt' && this.grown.has(keyOf({ kind: 'type', keyspace, name: type.name })),
+    )
+  }
+}
