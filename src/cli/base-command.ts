@@ -2,7 +2,7 @@ import { Command, type Config, Flags, type Interfaces } from '@oclif/core'
 import { CqlformError } from '../base/diagnostic.js'
 import { allVisible, visible } from '../report/safe-text.js'
 import type { Style } from '../report/style.js'
-import { reportFailure } from './failure.js'
+import { formatAskedFor, reportFailure } from './failure.js'
 import { askYesOrNo, canPrompt, styleFor, writeJson, writeText } from './terminal.js'
 
 /**
@@ -12,6 +12,7 @@ import { askYesOrNo, canPrompt, styleFor, writeJson, writeText } from './termina
 export abstract class BaseCommand extends Command {
   static override baseFlags = {
     json: Flags.boolean({ summary: 'Print one JSON document, on failure too.', helpGroup: 'output' }),
+    format: Flags.option({ options: ['text', 'json'] as const, hidden: true })(),
   }
 
   // oclif's own version loads its config a second time.
@@ -27,7 +28,7 @@ export abstract class BaseCommand extends Command {
   }
 
   protected get wantsJson(): boolean {
-    return this.argv.includes('--json')
+    return formatAskedFor(this.argv) === 'json'
   }
 
   /** Prints the result: as JSON if asked, or else as the text made from a copy that is free of control characters. */
@@ -41,19 +42,20 @@ export abstract class BaseCommand extends Command {
     writeText(process.stderr, visible(text))
   }
 
+  /** Throws if there is no terminal to ask on. */
+  protected agrees(question: string): Promise<boolean> {
+    if (canPrompt()) return askYesOrNo(visible(question))
+    throw new CqlformError({
+      code: 'not-confirmed',
+      message: 'This needs a yes, and there is no terminal to ask on.',
+      fix: 'Pass --yes.',
+    })
+  }
+
   /** Throws unless the user agrees, or already has with `--yes`. */
   protected async confirm(question: string, yes: boolean): Promise<void> {
-    if (yes) return
-    if (!canPrompt()) {
-      throw new CqlformError({
-        code: 'not-confirmed',
-        message: 'Nothing was changed: this needs a yes, and there is no terminal to ask on.',
-        fix: 'Pass --yes.',
-      })
-    }
-    if (!(await askYesOrNo(visible(question)))) {
-      throw new CqlformError({ code: 'not-confirmed', message: 'Cancelled. Nothing was changed.' })
-    }
+    if (yes || (await this.agrees(question))) return
+    throw new CqlformError({ code: 'not-confirmed', message: 'Cancelled. Nothing was changed.' })
   }
 
   protected override async catch(error: unknown): Promise<void> {

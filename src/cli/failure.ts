@@ -22,7 +22,7 @@ export async function reportFailure(error: unknown, argv: readonly string[], usa
   else await printErrors({ errors })
 }
 
-function formatAskedFor(argv: readonly string[]): string | undefined {
+export function formatAskedFor(argv: readonly string[]): string | undefined {
   if (argv.includes('--json')) return 'json'
   return /(?:^|\n)--format[=\n](\w+)/.exec(argv.join('\n'))?.[1]
 }

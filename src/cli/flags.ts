@@ -1,4 +1,5 @@
 import { Args, Flags } from '@oclif/core'
+import { toMilliseconds } from '../base/duration.js'
 
 /** Without this, oclif would take the paths after a flag as more of its values. */
 export const repeatable = { multiple: true, multipleNonGreedy: true } as const
@@ -100,4 +101,21 @@ export const planningFlags = {
   'defer-backfills': Flags.boolean({ summary: 'Leave backfills, and drops that wait for them, to a later apply.' }),
   rerun: Flags.string({ ...repeatable, helpValue: 'SCRIPT', summary: 'Run a failed or edited script again.' }),
   'mark-run': Flags.string({ ...repeatable, helpValue: 'SCRIPT', summary: 'Record a script, or all, as run.' }),
+}
+
+function hidden<Definitions extends Record<string, object>>(flags: Definitions): Definitions {
+  return Object.fromEntries(Object.entries(flags).map(([name, flag]) => [name, { ...flag, hidden: true }])) as Definitions
+}
+
+/** Taken and passed over where they mean nothing, so that a pipeline can give one set of flags to every step. */
+const idleFlags = hidden({ ...connectionFlags, ...schemaFlags, prune: pruneFlag, allow: allowFlag })
+
+/** Lays a command's own flags over `idleFlags`, keeping their order for the help. */
+export function withIdleFlags<Own extends object>(own: Own): Omit<typeof idleFlags, keyof Own> & Own {
+  return { ...own, ...idleFlags, ...own }
+}
+
+export function durationOf<Name extends string>(flags: Partial<Record<NoInfer<Name>, string>>, name: Name): number | undefined {
+  const value = flags[name]
+  return value === undefined ? undefined : toMilliseconds(value, `--${name}`)
 }

@@ -46,6 +46,7 @@ const HELP = new Set(['--help', '-h'])
 
 async function dispatch(argv: string[], config: Config): Promise<void> {
   if (argv[0] === '--version' || argv[0] === '-v') return void process.stdout.write(`${config.userAgent}\n`)
+  if (argv[0] === 'complete') return config.runCommand('complete', argv.slice(1))
   const words = argv.slice(argv[0] === 'help' ? 1 : 0).filter((word) => !HELP.has(word))
   const [id, ...rest] = words.length > 0 ? normalizeArgv(config, [...words]) : []
   const command = id === undefined ? undefined : config.findCommand(id)
@@ -63,7 +64,7 @@ function unknownCommand(id: string): CqlformError {
     })
   }
   const [first = '', second] = id.split(':')
-  const names = Object.keys(commands).map((name) => name.replace(':', ' '))
+  const names = Object.keys(commands).filter((name) => !commands[name]?.hidden).map((name) => name.replace(':', ' '))
   const topics = names.map((name) => name.replace(/ .*/, ''))
   const typed = topics.includes(first) ? `${first} ${second}` : first
   return new CqlformError({

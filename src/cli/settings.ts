@@ -3,10 +3,10 @@ import { CqlformError } from '../base/diagnostic.js'
 import { loadConfig, type Settings, splitHosts, tlsFrom } from '../project/config-layers.js'
 import type { connectionFlags, schemaFlags } from './flags.js'
 
-type Flags = Partial<Interfaces.InferredFlags<typeof connectionFlags & typeof schemaFlags>>
+export type SettingFlags = Partial<Interfaces.InferredFlags<typeof connectionFlags & typeof schemaFlags>>
 
 /** The config, the environment and the shared flags as one value, which the library's functions take as it is. */
-export function loadSettings(flags: Flags, more: Settings & { offline?: boolean } = {}): Promise<Settings> {
+export function loadSettings(flags: SettingFlags, more: Settings & { offline?: boolean } = {}): Promise<Settings> {
   // An unset shell variable must not quietly become the default cluster.
   const [empty] = Object.entries(flags).find(([, value]) => [value].flat().includes('')) ?? []
   if (empty) throw new CqlformError({ code: 'usage', message: `--${empty} is empty.` })
@@ -56,4 +56,11 @@ export function requireKeyspace({ keyspace }: Settings): string {
     message: 'No keyspace was named.',
     fix: 'Pass --keyspace, or set keyspace in cqlform.config.ts.',
   })
+}
+
+/** For commands that act on the named keyspace or, failing that, on those of the schema. */
+export async function keyspaceSettings(paths: readonly string[] | undefined, flags: SettingFlags): Promise<Settings> {
+  const settings = await loadSettings(flags, { paths })
+  if (!settings.paths?.length) requireKeyspace(settings)
+  return settings
 }

@@ -13,8 +13,8 @@ export const commandCodes = {
     'The command acts on one keyspace. Name it with `--keyspace`, `CQLFORM_KEYSPACE`, or `keyspace` in the config.',
   unprintable:
     'A name, comment or function body holds control characters, or a line that a CI runner would obey. Other formats spell these out, but CQL cannot without changing its meaning, so it is written only to a file.',
-  'already-initialised':
-    '`cqlform init` never overwrites a file. Run it in another folder, or move the file that it names out of the way.',
+  'file-exists':
+    '`init` and `pull --out` write all of their files or none, and overwrite nothing unasked. Move the file away, or give `pull` the flag `--force`.',
   'dev-server':
     '`cqlform dev` keeps one local cluster for each user. `dev status` shows it, and `dev reset` works only while it runs. To change its version, size or addresses, first delete it with `cqlform dev stop --wipe`.',
   'file-error': 'The system refused to read or write a file. The message has its reason and the path.',

@@ -1,10 +1,41 @@
 import type { Command } from '@oclif/core'
+import { Apply } from './apply.js'
+import { Complete, Completion } from './completion.js'
+import { Dev, DevReset, DevStatus, DevStop } from './dev.js'
+import { Diff } from './diff.js'
 import { Explain } from './explain.js'
 import { fallbackCommands } from './fallback/index.js'
+import { Graph } from './graph.js'
+import { History } from './history.js'
+import { Hold } from './hold.js'
+import { Init } from './init.js'
+import { Plan } from './plan.js'
+import { Pull } from './pull.js'
 import { sagaCommands } from './saga/index.js'
+import { Status } from './status.js'
+import { Unlock } from './unlock.js'
+import { Validate } from './validate.js'
 
+/** By id, in the order of the manual. */
 export const commands: Record<string, Command.Class> = {
-  explain: Explain,
+  plan: Plan,
+  apply: Apply,
+  validate: Validate,
+  diff: Diff,
+  pull: Pull,
+  graph: Graph,
+  status: Status,
+  history: History,
+  unlock: Unlock,
+  hold: Hold,
+  init: Init,
+  dev: Dev,
+  'dev:status': DevStatus,
+  'dev:stop': DevStop,
+  'dev:reset': DevReset,
   ...fallbackCommands,
   ...sagaCommands,
+  explain: Explain,
+  completion: Completion,
+  complete: Complete,
 }

@@ -1,0 +1,37 @@
+import { Flags } from '@oclif/core'
+import { planDocument } from '../../report/document.js'
+import { BaseCommand } from '../base-command.js'
+import { connectionFlags, detailedExitcodeFlag, formatFlag, formatOf, pathArgs, planningFlags, schemaFlags, withIdleFlags } from '../flags.js'
+import { printPlan } from '../plan-output.js'
+import { exitWithTwoIfPending, planOptions } from '../planning.js'
+import { requirePaths } from '../settings.js'
+
+export class Plan extends BaseCommand {
+  static override summary = 'Show what apply would do, and write nothing.'
+  static override description =
+    'Compares the schema with the live keyspace. What is live but not declared is listed and kept, unless you pass --prune.'
+  static override examples = [
+    'cqlform plan',
+    'cqlform plan schema.cql --keyspace shop --hosts db1,db2',
+    'cqlform plan --env production --out release.plan --format markdown',
+  ]
+  static override args = pathArgs
+  static override flags = withIdleFlags({
+    out: Flags.string({ helpValue: 'FILE', summary: 'Save the plan, for apply --plan.' }),
+    'detailed-exitcode': detailedExitcodeFlag,
+    ...planningFlags,
+    ...schemaFlags,
+    ...connectionFlags,
+    format: formatFlag,
+  })
+
+  async run(): Promise<void> {
+    const { args, flags } = await this.parse(Plan)
+    const options = await planOptions(args.path, flags)
+    const { plan } = await import('../../migrate/plan.js')
+    const result = await plan({ ...options, paths: requirePaths(options), out: flags.out })
+    await printPlan(planDocument(result), formatOf(flags))
+    if (flags.out && result.errors.length === 0) this.remark(`Saved. To run it: cqlform apply --plan ${flags.out}`)
+    exitWithTwoIfPending(flags['detailed-exitcode'], result.pending)
+  }
+}

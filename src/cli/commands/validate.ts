@@ -1,0 +1,24 @@
+import { planDocument } from '../../report/document.js'
+import { validationText } from '../../report/text.js'
+import { BaseCommand } from '../base-command.js'
+import { formatFlag, formatOf, pathArgs, projectFlags, schemaFlags, withIdleFlags } from '../flags.js'
+import { printPlan } from '../plan-output.js'
+import { loadSettings, requirePaths } from '../settings.js'
+
+export class Validate extends BaseCommand {
+  static override summary = 'Find every mistake in the schema, with no server.'
+  static override description = 'It assumes Cassandra 5.0 with every feature on. Only plan knows what your cluster will refuse.'
+  static override examples = ['cqlform validate', 'cqlform validate schema/ -k shop', 'cqlform validate --format github']
+  static override args = pathArgs
+  static override flags = withIdleFlags({ ...schemaFlags, ...projectFlags, format: formatFlag })
+
+  async run(): Promise<void> {
+    const { args, flags } = await this.parse(Validate)
+    const settings = await loadSettings(flags, { paths: args.path, offline: true })
+    const { validate } = await import('../../migrate/offline.js')
+    const result = await validate({ ...settings, paths: requirePaths(settings) })
+    await printPlan(planDocument(result), formatOf(flags), (safe, style, frame) =>
+      validationText(safe, result.graph.length, style, frame),
+    )
+  }
+}
