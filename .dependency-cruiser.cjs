@@ -18,12 +18,15 @@ const mayImport = {
   report: ['model', 'planner', 'migrate'],
 }
 
+// It hands our entry points to a user's module that has no copy of them.
+const lendsEntryPoints = '^src/project/own-modules\\.ts$'
+
 module.exports = {
   forbidden: [
     ...Object.entries(mayImport).map(([folder, allowed]) => ({
       name: `${folder}-imports`,
       severity: 'error',
-      from: { path: `^src/${folder}/` },
+      from: { path: `^src/${folder}/`, pathNot: lendsEntryPoints },
       to: { path: '^src/', pathNot: `^src/(${['base', folder, ...allowed].join('|')})/` },
     })),
     {
@@ -42,7 +45,7 @@ module.exports = {
       name: 'no-cycles',
       severity: 'error',
       from: {},
-      to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
+      to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'], pathNot: lendsEntryPoints } },
     },
   ],
   options: { tsPreCompilationDeps: true, doNotFollow: { path: 'node_modules' } },

@@ -12,7 +12,7 @@ import { askYesOrNo, canPrompt, styleFor, writeJson, writeText } from './termina
 export abstract class BaseCommand extends Command {
   static override baseFlags = {
     json: Flags.boolean({ summary: 'Print one JSON document, on failure too.', helpGroup: 'output' }),
-    format: Flags.option({ options: ['text', 'json'] as const, hidden: true })(),
+    format: Flags.string({ options: ['text', 'json'], hidden: true }),
   }
 
   // oclif's own version loads its config a second time.

@@ -3,7 +3,11 @@ import type { Command } from '@oclif/core'
 export const SHELLS = ['bash', 'zsh', 'fish'] as const
 
 /** What may follow the words typed so far, the last of which is unfinished. With none, the shell offers files. */
-export function completions(commands: readonly Command.Loadable[], words: readonly string[], names: Record<'allow' | 'explain', readonly string[]>): string[] {
+export function completions(
+  commands: readonly Command.Loadable[],
+  words: readonly string[],
+  names: Record<'allow' | 'explain', readonly string[]>,
+): string[] {
   const typed = words.at(-1) ?? ''
   const before = words.slice(0, -1)
   const shown = commands.filter(({ id, hidden, hiddenAliases }) => !hidden && !hiddenAliases.includes(id))
@@ -14,8 +18,13 @@ export function completions(commands: readonly Command.Loadable[], words: readon
     if (open?.type === 'option') return open.name === 'allow' ? names.allow : (open.options ?? [])
     if (typed.startsWith('-')) return [...flags.map(({ name }) => `--${name}`), '--help']
     if (command?.id === 'explain') return names.explain
-    const deeper = shown.map(({ id }) => id.split(':')).filter((parts) => before.every((word, at) => parts[at] === word))
-    return [...deeper.flatMap((parts) => parts[before.length] ?? []), ...Object.values(command?.args ?? {}).flatMap(({ options }) => options ?? [])]
+    const deeper = shown
+      .map(({ id }) => id.split(':'))
+      .filter((parts) => before.every((word, at) => parts[at] === word))
+    return [
+      ...deeper.flatMap((parts) => parts[before.length] ?? []),
+      ...Object.values(command?.args ?? {}).flatMap(({ options }) => options ?? []),
+    ]
   }
   return [...new Set(candidates())].filter((candidate) => candidate.startsWith(typed))
 }

@@ -18,7 +18,8 @@ export async function reportFailure(error: unknown, argv: readonly string[], usa
   const format = formatAskedFor(argv)
   if (process.env.CQLFORM_DEBUG && error instanceof Error) writeText(process.stderr, visible(String(error.stack)))
   const { printErrors, printPlan } = await import('./plan-output.js')
-  if (format === 'json' || format === 'markdown' || format === 'github') await printPlan(failureDocument(errors), format)
+  if (format === 'json' || format === 'markdown' || format === 'github')
+    await printPlan(failureDocument(errors), format)
   else await printErrors({ errors })
 }
 

@@ -72,8 +72,8 @@ export const formatFlag = Flags.option({
 })()
 
 /** `--json` is short for `--format json`. */
-export function formatOf<Name extends string>(flags: { json?: boolean; format?: Name }): Name | 'json' | 'text' {
-  return flags.json ? 'json' : (flags.format ?? 'text')
+export function formatOf(flags: { json?: boolean; format?: string }): Format {
+  return flags.json ? 'json' : (FORMATS.find((format) => format === flags.format) ?? 'text')
 }
 
 export const detailedExitcodeFlag = Flags.boolean({ summary: 'Exit with 2 if changes are pending.' })
@@ -104,7 +104,9 @@ export const planningFlags = {
 }
 
 function hidden<Definitions extends Record<string, object>>(flags: Definitions): Definitions {
-  return Object.fromEntries(Object.entries(flags).map(([name, flag]) => [name, { ...flag, hidden: true }])) as Definitions
+  return Object.fromEntries(
+    Object.entries(flags).map(([name, flag]) => [name, { ...flag, hidden: true }]),
+  ) as Definitions
 }
 
 /** Taken and passed over where they mean nothing, so that a pipeline can give one set of flags to every step. */
@@ -115,7 +117,10 @@ export function withIdleFlags<Own extends object>(own: Own): Omit<typeof idleFla
   return { ...own, ...idleFlags, ...own }
 }
 
-export function durationOf<Name extends string>(flags: Partial<Record<NoInfer<Name>, string>>, name: Name): number | undefined {
+export function durationOf<Name extends string>(
+  flags: Partial<Record<NoInfer<Name>, string>>,
+  name: Name,
+): number | undefined {
   const value = flags[name]
   return value === undefined ? undefined : toMilliseconds(value, `--${name}`)
 }

@@ -64,7 +64,9 @@ function unknownCommand(id: string): CqlformError {
     })
   }
   const [first = '', second] = id.split(':')
-  const names = Object.keys(commands).filter((name) => !commands[name]?.hidden).map((name) => name.replace(':', ' '))
+  const names = Object.keys(commands)
+    .filter((name) => !commands[name]?.hidden)
+    .map((name) => name.replace(':', ' '))
   const topics = names.map((name) => name.replace(/ .*/, ''))
   const typed = topics.includes(first) ? `${first} ${second}` : first
   return new CqlformError({

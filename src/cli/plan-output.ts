@@ -29,7 +29,10 @@ export async function printPlan<Document extends PlanDocument>(
   }
   const safe = allVisible(document)
   const frame = await framerFor(safe.errors)
-  writeText(process.stdout, format === 'markdown' ? planMarkdown(safe, frame) : text(safe, styleFor(process.stdout), frame))
+  writeText(
+    process.stdout,
+    format === 'markdown' ? planMarkdown(safe, frame) : text(safe, styleFor(process.stdout), frame),
+  )
   if (format === 'github') printAnnotations(safe)
 }
 

@@ -58,10 +58,13 @@ export class Progress {
   }
 }
 
+// listr2 decides on colour by stdout, and always paints in CI.
+const UNPAINTED = { STARTED: String, COMPLETED: String, FAILED: String }
+
 async function startTask(title: string): Promise<Task> {
   const { Listr, ListrLogger, ProcessOutput } = await import('listr2')
   const safe = (text: string): string => withoutWorkflowCommands(visible(text))
-  const logger = new ListrLogger({ output: new ProcessOutput(process.stderr, process.stderr), useIcons: true })
+  const logger = new ListrLogger({ processOutput: new ProcessOutput(process.stderr, process.stderr), useIcons: true })
   const colour = styleFor(process.stderr).paint.level > 0
   return new Promise((started) => {
     const run = new Listr(
@@ -76,7 +79,7 @@ async function startTask(title: string): Promise<Task> {
               },
               end: (succeeded) => {
                 if (succeeded) resolve()
-                else reject(new Error(safe(title)))
+                else reject(new Error('see below'))
                 return run
               },
             })
@@ -87,8 +90,8 @@ async function startTask(title: string): Promise<Task> {
         // Its own handler would exit on Ctrl-C before the lease is released.
         registerSignalListeners: false,
         fallbackRendererCondition: !(process.stderr.isTTY && process.stdout.isTTY && colour),
-        rendererOptions: { logger },
-        fallbackRendererOptions: { logger },
+        rendererOptions: { logger, showErrorMessage: false },
+        fallbackRendererOptions: { logger, ...(!colour && { color: UNPAINTED }) },
       },
     ).run()
   })

@@ -40,7 +40,10 @@ export class RunDisplay {
       case 'waiting-for-agreement':
         return progress.report(`Waiting for ${listed(event.nodes)} to agree`)
       case 'step-started':
-        return progress.show(`Send ${plural(event.total, 'statement')}`, `${event.index + 1}/${event.total} ${firstLine(event.step.cql)}`)
+        return progress.show(
+          `Send ${plural(event.total, 'statement')}`,
+          `${event.index + 1}/${event.total} ${firstLine(event.step.cql)}`,
+        )
       case 'step-finished':
         this.stepFailed ||= event.step.status !== 'applied'
         return
@@ -71,7 +74,11 @@ export class RunDisplay {
   async finish(run: Promise<ApplyResult>): Promise<void> {
     const result = await this.progress.during(run, ({ errors }) => errors.length === 0)
     const { shown } = this
-    await printPlan(planDocument(result), this.format, shown && ((safe, style, frame) => `\n${runText(safe, shown, style, frame)}`))
+    await printPlan(
+      planDocument(result),
+      this.format,
+      shown && ((safe, style, frame) => `\n${runText(safe, shown, style, frame)}`),
+    )
   }
 
   private begin(title: string): void {
@@ -88,7 +95,10 @@ export class RunDisplay {
     const document = allVisible(planDocument(plan))
     if (!(isText || willAsk) || (this.shown && workOf(this.shown) === workOf(document))) return
     this.shown = document
-    const streams = [...(isText ? [process.stdout] : []), ...(willAsk && !(isText && process.stdout.isTTY) ? [process.stderr] : [])]
+    const streams = [
+      ...(isText ? [process.stdout] : []),
+      ...(willAsk && !(isText && process.stdout.isTTY) ? [process.stderr] : []),
+    ]
     this.progress.end(true, async () => {
       const frame = await framerFor(document.errors)
       for (const stream of streams) writeText(stream, `${planText(document, styleFor(stream), frame)}\n`)

@@ -65,7 +65,9 @@ export async function resetDevKeyspace(keyspace: string): Promise<boolean> {
     })
   }
   return withSession({ hosts: [server.host], clusterName: CLUSTER_NAME }, async (session) => {
-    const found = await session.query('SELECT keyspace_name FROM system_schema.keyspaces WHERE keyspace_name = ?', [keyspace])
+    const found = await session.query('SELECT keyspace_name FROM system_schema.keyspaces WHERE keyspace_name = ?', [
+      keyspace,
+    ])
     if (found.length === 0) return false
     // The server has vouched for the name: only word characters can be in one.
     const [described] = await session.query(`DESCRIBE ONLY KEYSPACE "${keyspace}"`)

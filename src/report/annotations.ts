@@ -8,13 +8,26 @@ import { allowFlag } from './summary.js'
 /** GitHub Actions' workflow commands, one a line. `fromRoot` gives a file's path in the repository. */
 export function planAnnotations(plan: PlanDocument, fromRoot: (file: string) => string): string {
   const annotate = (level: string, title: string, message: string, at?: SourceLocation): string => {
-    const place = at && { file: fromRoot(at.file), line: at.line, col: at.column, endColumn: at.column + (at.length ?? 1) - 1 }
-    const properties = Object.entries({ ...place, title }).map(([name, value]) => `${name}=${escape(String(value), /[%\n:,]/g)}`)
+    const place = at && {
+      file: fromRoot(at.file),
+      line: at.line,
+      col: at.column,
+      endColumn: at.column + (at.length ?? 1) - 1,
+    }
+    const properties = Object.entries({ ...place, title }).map(
+      ([name, value]) => `${name}=${escape(String(value), /[%\n:,]/g)}`,
+    )
     return `::${level} ${properties.join(',')}::${escape(message, /[%\n]/g)}`
   }
   return lines([
     ...plan.errors.map(({ code, message, live, wanted, fix, at }) => {
-      const facts = [message, live && `Live: ${live}`, wanted && `Wanted: ${wanted}`, fix, `More: ${explainCommand(code)}`]
+      const facts = [
+        message,
+        live && `Live: ${live}`,
+        wanted && `Wanted: ${wanted}`,
+        fix,
+        `More: ${explainCommand(code)}`,
+      ]
       return annotate('error', code, lines(facts), at)
     }),
     ...plan.steps.flatMap(({ risks, at }) =>

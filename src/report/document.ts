@@ -51,7 +51,21 @@ export function planDocument(plan: Plan & Partial<PlanResult> & Optional): PlanD
 function stepEntry(step: Step & Partial<Outcome>): StepEntry {
   const { object, kind, action, cql, details, notes, at, status, reason, milliseconds, warnings } = step
   const hazards = [...new Set(step.hazards.map(({ name }) => name))]
-  return { object, kind, action, cql, hazards, risks: step.hazards, details, notes, at, status, reason, milliseconds, warnings }
+  return {
+    object,
+    kind,
+    action,
+    cql,
+    hazards,
+    risks: step.hazards,
+    details,
+    notes,
+    at,
+    status,
+    reason,
+    milliseconds,
+    warnings,
+  }
 }
 
 /** The document of a command that failed before it had a plan. */

@@ -20,7 +20,8 @@ export function drawTree(nodes: readonly TreeNode[], { paint }: Style): string {
   const output: string[] = []
   const draw = (key: string, lead: string, margin: string, depth: number): void => {
     const needs = graph.get(key) ?? []
-    const elsewhere = needs.length === 0 ? '' : drawn.has(key) ? ' (see above)' : depth === DEEPEST ? ' (see below)' : ''
+    const elsewhere =
+      needs.length === 0 ? '' : drawn.has(key) ? ' (see above)' : depth === DEEPEST ? ' (see below)' : ''
     output.push(`${paint.dim(lead)}${labels.get(key)}${paint.dim(elsewhere)}`)
     if (elsewhere) return void continued.push(key)
     drawn.add(key)
@@ -53,7 +54,8 @@ function neededObjects({ needs }: GraphNode): string[] {
 }
 
 export function graphTree(nodes: readonly GraphNode[], style: Style): string {
-  const mark = ({ state }: GraphNode): string => (state === 'unchanged' ? '' : style.paint[LOOKS[state].paint](` [${state}]`))
+  const mark = ({ state }: GraphNode): string =>
+    state === 'unchanged' ? '' : style.paint[LOOKS[state].paint](` [${state}]`)
   const label = (node: GraphNode): string => `${node.kind} ${style.paint.bold(node.object)}${mark(node)}`
   return drawTree(
     nodes.map((node) => ({ key: node.key, label: label(node), needs: neededObjects(node) })),
@@ -74,23 +76,32 @@ function numberedEdges(nodes: readonly GraphNode[], arrow: string): string[] {
 }
 
 export function graphMermaid(nodes: readonly GraphNode[]): string {
-  const text = (node: GraphNode): string => plainLabel(node).replace(/[^\p{L}\p{N}_ .,()-]/gu, (sign) => `#${sign.codePointAt(0)};`)
+  const text = (node: GraphNode): string =>
+    plainLabel(node).replace(/[^\p{L}\p{N}_ .,()-]/gu, (sign) => `#${sign.codePointAt(0)};`)
   const states = new Set<string>(nodes.map(({ state }) => state))
   return lines([
     'flowchart LR',
-    ...nodes.map((node, number) => `  n${number}["${text(node)}"]${node.state === 'unchanged' ? '' : `:::${node.state}`}`),
+    ...nodes.map(
+      (node, number) => `  n${number}["${text(node)}"]${node.state === 'unchanged' ? '' : `:::${node.state}`}`,
+    ),
     ...numberedEdges(nodes, '-->'),
-    ...Object.entries(LOOKS).map(([state, { fill }]) => states.has(state) && `  classDef ${state} fill:${fill},color:#000`),
+    ...Object.entries(LOOKS).map(
+      ([state, { fill }]) => states.has(state) && `  classDef ${state} fill:${fill},color:#000`,
+    ),
   ])
 }
 
 export function graphDot(nodes: readonly GraphNode[]): string {
-  const fill = ({ state }: GraphNode): string => (state === 'unchanged' ? '' : `, style=filled, fillcolor="${LOOKS[state].fill}"`)
+  const fill = ({ state }: GraphNode): string =>
+    state === 'unchanged' ? '' : `, style=filled, fillcolor="${LOOKS[state].fill}"`
   return lines([
     'digraph schema {',
     '  rankdir=LR',
     '  node [shape=box]',
-    ...nodes.map((node, number) => `  n${number} [label=${JSON.stringify(plainLabel(node).replaceAll('&', '&amp;'))}${fill(node)}]`),
+    ...nodes.map(
+      (node, number) =>
+        `  n${number} [label=${JSON.stringify(plainLabel(node).replaceAll('&', '&amp;'))}${fill(node)}]`,
+    ),
     ...numberedEdges(nodes, '->'),
     '}',
   ])

@@ -34,7 +34,9 @@ export function planMarkdown(plan: PlanDocument, frame?: Framer): string {
 
 /** Diff highlighting looks at a line's first character, and knows `!` for a change. */
 function asDiff(text: string): string {
-  return text.replace(/^~ /gm, '! ').replace(/^ {4}([+~-]) /gm, (_, sign: string) => `${sign === '~' ? '!' : sign}     `)
+  return text
+    .replace(/^~ /gm, '! ')
+    .replace(/^ {4}([+~-]) /gm, (_, sign: string) => `${sign === '~' ? '!' : sign}     `)
 }
 
 function fenced(text: string, language: string): string {

@@ -8,7 +8,9 @@ export function planScript({ steps, scripts }: PlanDocument): string {
   return paragraphs([
     ...steps
       .filter(({ status }) => status === undefined || status === 'applied')
-      .map(({ risks, cql }) => lines([...risks.map((risk) => comment(`Hazard ${risk.name}: ${risk.message}`)), `${cql};`])),
+      .map(({ risks, cql }) =>
+        lines([...risks.map((risk) => comment(`Hazard ${risk.name}: ${risk.message}`)), `${cql};`]),
+      ),
     lines(scripts.map(({ kind, name }) => comment(`Not shown here: the ${kind} ${name}`))),
   ])
 }

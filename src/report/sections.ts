@@ -50,7 +50,9 @@ export function keptText({ kept }: PlanDocument, style: Style): string | undefin
 }
 
 export function notRunText({ notRun }: PlanDocument, style: Style): string | undefined {
-  const shown = notRun.slice(0, MOST_NOT_RUN).map(({ statement, at }) => `  ${statement}  ${style.paint.dim(describeLocation(at))}`)
+  const shown = notRun
+    .slice(0, MOST_NOT_RUN)
+    .map(({ statement, at }) => `  ${statement}  ${style.paint.dim(describeLocation(at))}`)
   const more = notRun.length > MOST_NOT_RUN ? [`  and ${notRun.length - MOST_NOT_RUN} more, which --json lists`] : []
   return section('Not run, being no part of a schema:', [...shown, ...more], style)
 }
@@ -58,7 +60,9 @@ export function notRunText({ notRun }: PlanDocument, style: Style): string | und
 export function notesText(notes: readonly Note[], style: Style): string {
   const { cyan, dim } = style.paint
   return lines(
-    notes.map(({ message, at }) => hanging(style, 'Note: ', at ? `${message} ${dim(describeLocation(at))}` : message, cyan)),
+    notes.map(({ message, at }) =>
+      hanging(style, 'Note: ', at ? `${message} ${dim(describeLocation(at))}` : message, cyan),
+    ),
   )
 }
 

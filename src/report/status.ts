@@ -22,17 +22,34 @@ export function buildText({ kind, object, done, nodes }: Build): string {
 const STATES = { up: 'up', indirect: 'up, out of our reach', down: 'DOWN' } as const
 
 export function statusText(status: StatusDocument, style: Style, frame?: Framer): string {
-  const nodes = status.nodes.map((node) => [node.address, node.datacenter, node.version, node.schemaVersion ?? 'unknown', STATES[node.state]])
+  const nodes = status.nodes.map((node) => [
+    node.address,
+    node.datacenter,
+    node.version,
+    node.schemaVersion ?? 'unknown',
+    STATES[node.state],
+  ])
   const pending = changesByObject(status.steps).map((change) => `  ${changeHeading(change, style)}`)
   const edited = status.steps.flatMap(({ risks }) => risks).filter(({ name }) => name === 'reverts-manual-change')
   const leases = status.leases.length > 0 ? status.leases.map(holderText) : ['free']
   return paragraphs([
-    lines([headerText(status, style), ...leases.map((lease) => hanging(style, 'Lease'.padEnd(10), lease, style.paint.dim))]),
+    lines([
+      headerText(status, style),
+      ...leases.map((lease) => hanging(style, 'Lease'.padEnd(10), lease, style.paint.dim)),
+    ]),
     columns(style, ['Node', 'Datacenter', 'Version', 'Schema version', 'State'], nodes),
     section('Pending (cqlform plan shows the statements):', pending, style),
     scriptsText(status.scripts, style),
-    section('Building:', status.builds.map((build) => `  ${buildText(build)}`), style),
-    section('Changed by hand:', edited.map(({ message }) => hanging(style, '  ', message)), style),
+    section(
+      'Building:',
+      status.builds.map((build) => `  ${buildText(build)}`),
+      style,
+    ),
+    section(
+      'Changed by hand:',
+      edited.map(({ message }) => hanging(style, '  ', message)),
+      style,
+    ),
     keptText(status, style),
     notesText(status.notes, style),
     holdsText(status.holds, style),

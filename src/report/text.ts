@@ -35,7 +35,10 @@ export function validationText(plan: PlanDocument, objects: number, style: Style
 
 /** What a run has to add to the plan that was already shown. */
 export function runText(run: PlanDocument, shown: PlanDocument, style: Style, frame?: Framer): string {
-  const fresh = <Item extends { message: string; object?: string }>(items: readonly Item[], old: readonly Item[]): Item[] => {
+  const fresh = <Item extends { message: string; object?: string }>(
+    items: readonly Item[],
+    old: readonly Item[],
+  ): Item[] => {
     const seen = new Set(old.map(({ message, object }) => `${object}:${message}`))
     return items.filter(({ message, object }) => !seen.has(`${object}:${message}`))
   }

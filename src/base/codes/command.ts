@@ -9,12 +9,9 @@ export const commandCodes = {
     "`--env` or `CQLFORM_ENV` must name a key of `environments` in the config. Nothing falls back to the config's common part, which may point at another cluster.",
   'no-schema':
     'Name the schema on the command line, as in `cqlform plan schema.cql`, or with `schema` in `cqlform.config.ts`. `cqlform init` starts a project, and `cqlform pull` writes out a keyspace that exists.',
-  'no-keyspace':
-    'The command acts on one keyspace. Name it with `--keyspace`, `CQLFORM_KEYSPACE`, or `keyspace` in the config.',
   unprintable:
     'A name, comment or function body holds control characters, or a line that a CI runner would obey. Other formats spell these out, but CQL cannot without changing its meaning, so it is written only to a file.',
-  'file-exists':
-    '`init` and `pull --out` write all of their files or none, and overwrite nothing unasked. Move the file away, or give `pull` the flag `--force`.',
+  'file-exists': '`cqlform init` overwrites nothing. Run it in another folder, or move the file that it names away.',
   'dev-server':
     '`cqlform dev` keeps one local cluster for each user. `dev status` shows it, and `dev reset` works only while it runs. To change its version, size or addresses, first delete it with `cqlform dev stop --wipe`.',
   'file-error': 'The system refused to read or write a file. The message has its reason and the path.',

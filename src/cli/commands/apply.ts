@@ -1,7 +1,17 @@
 import { Flags } from '@oclif/core'
 import { CqlformError } from '../../base/diagnostic.js'
 import { BaseCommand } from '../base-command.js'
-import { allowFlag, connectionFlags, durationOf, formatFlag, formatOf, pathArgs, planningFlags, schemaFlags, yesFlag } from '../flags.js'
+import {
+  allowFlag,
+  connectionFlags,
+  durationOf,
+  formatFlag,
+  formatOf,
+  pathArgs,
+  planningFlags,
+  schemaFlags,
+  yesFlag,
+} from '../flags.js'
 import { interruption } from '../interruption.js'
 import { planOptions } from '../planning.js'
 import { requirePaths } from '../settings.js'
@@ -34,7 +44,10 @@ export class Apply extends BaseCommand {
     'pass-hold': Flags.string({ helpValue: 'REASON', summary: 'Go on in spite of a hold. History records why.' }),
     coordinator: Flags.string({ helpValue: 'HOST', summary: 'The node that gets every statement.' }),
     'lock-timeout': Flags.string({ ...duration, summary: 'How long to wait for another runner. By default, 5m.' }),
-    'statement-timeout': Flags.string({ ...duration, summary: 'For one statement and agreement on it. By default, 30s.' }),
+    'statement-timeout': Flags.string({
+      ...duration,
+      summary: 'For one statement and agreement on it. By default, 30s.',
+    }),
     'build-timeout': Flags.string({ ...duration, summary: 'For indexes and views. By default, 30m; 0 does not wait.' }),
     ...schemaFlags,
     ...connectionFlags,
@@ -44,7 +57,10 @@ export class Apply extends BaseCommand {
   async run(): Promise<void> {
     const { args, flags } = await this.parse(Apply)
     if (flags.plan && args.path) {
-      throw new CqlformError({ code: 'usage', message: 'A saved plan stands for the schema: give --plan or a path, not both.' })
+      throw new CqlformError({
+        code: 'usage',
+        message: 'A saved plan stands for the schema: give --plan or a path, not both.',
+      })
     }
     const options = await planOptions(args.path, flags, {
       coordinator: flags.coordinator,
@@ -53,7 +69,10 @@ export class Apply extends BaseCommand {
       buildTimeout: durationOf(flags, 'build-timeout'),
     })
     if (!flags.plan) requirePaths(options)
-    const [{ attemptApply }, { RunDisplay }] = await Promise.all([import('../../migrate/apply.js'), import('../run-display.js')])
+    const [{ attemptApply }, { RunDisplay }] = await Promise.all([
+      import('../../migrate/apply.js'),
+      import('../run-display.js'),
+    ])
     const display = new RunDisplay(formatOf(flags), !flags.yes)
     const run = attemptApply({
       ...options,

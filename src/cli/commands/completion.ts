@@ -4,8 +4,12 @@ import { completions, SCRIPTS, SHELLS } from '../completion.js'
 
 export class Completion extends BaseCommand {
   static override summary = "Print the script that completes cqlform's commands in your shell."
-  static override description = "Put the example for your shell into its start-up file."
-  static override examples = ['eval "$(cqlform completion bash)"', 'eval "$(cqlform completion zsh)"', 'cqlform completion fish | source']
+  static override description = 'Put the example for your shell into its start-up file.'
+  static override examples = [
+    'eval "$(cqlform completion bash)"',
+    'eval "$(cqlform completion zsh)"',
+    'cqlform completion fish | source',
+  ]
   static override args = { shell: Args.string({ required: true, ignoreStdin: true, options: [...SHELLS] }) }
 
   async run(): Promise<void> {

@@ -12,7 +12,8 @@ import { loadSettings, requireKeyspace } from '../settings.js'
 const library = (): Promise<typeof import('../../dev/dev-cluster.js')> => import('../../dev/dev-cluster.js')
 
 function statusText({ running, version, servers }: Status, style: Style): string {
-  if (!running) return `The local Cassandra is not running.${version ? ' Its data is kept.' : ''} Start it with cqlform dev.`
+  if (!running)
+    return `The local Cassandra is not running.${version ? ' Its data is kept.' : ''} Start it with cqlform dev.`
   const rows = servers.map(({ host, port, pid, log }) => [`${host}:${port}`, pid ? String(pid) : 'stopped', log])
   const [first] = servers
   return paragraphs([
@@ -37,7 +38,10 @@ export class Dev extends BaseCommand {
   async run(): Promise<void> {
     const { version, nodes, network } = (await this.parse(Dev)).flags
     if (network !== undefined && !/^127(\.(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)){2}$/.test(network)) {
-      throw new CqlformError({ code: 'usage', message: '--network is the first three parts of a loopback address, as 127.0.1.' })
+      throw new CqlformError({
+        code: 'usage',
+        message: '--network is the first three parts of a loopback address, as 127.0.1.',
+      })
     }
     const progress = new Progress()
     const starting = (await library()).startDev({ version, nodes, network }, (message) => progress.show(message))
@@ -80,8 +84,12 @@ export class DevReset extends BaseCommand {
   async run(): Promise<void> {
     const { flags } = await this.parse(DevReset)
     const keyspace = requireKeyspace(await loadSettings(flags, { offline: true }))
-    this.show({ keyspaces: [keyspace], existed: await (await library()).resetDevKeyspace(keyspace) }, ({ keyspaces, existed }) =>
-      existed ? `Emptied ${keyspaces[0]}. Fill it again with cqlform apply.` : `The local Cassandra has no keyspace ${keyspaces[0]}.`,
+    this.show(
+      { keyspaces: [keyspace], existed: await (await library()).resetDevKeyspace(keyspace) },
+      ({ keyspaces, existed }) =>
+        existed
+          ? `Emptied ${keyspaces[0]}. Fill it again with cqlform apply.`
+          : `The local Cassandra has no keyspace ${keyspaces[0]}.`,
     )
   }
 }

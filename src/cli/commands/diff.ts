@@ -1,21 +1,35 @@
 import { Flags } from '@oclif/core'
 import { planDocument } from '../../report/document.js'
 import { BaseCommand } from '../base-command.js'
-import { detailedExitcodeFlag, formatFlag, formatOf, projectFlags, pruneFlag, repeatable, schemaFlags, withIdleFlags } from '../flags.js'
+import {
+  detailedExitcodeFlag,
+  formatFlag,
+  formatOf,
+  projectFlags,
+  pruneFlag,
+  repeatable,
+  schemaFlags,
+  withIdleFlags,
+} from '../flags.js'
 import { printPlan } from '../plan-output.js'
 import { exitWithTwoIfPending } from '../planning.js'
 import { loadSettings, requirePaths } from '../settings.js'
 
 export class Diff extends BaseCommand {
   static override summary = 'Show the plan from one schema to another, with no server.'
-  static override description = 'Either side may be a .cql file, a folder of them, a folder of old migration scripts or a module.'
+  static override description =
+    'Either side may be a .cql file, a folder of them, a folder of old migration scripts or a module.'
   static override examples = [
     'cqlform diff --from old.cql --to new.cql -k shop',
     'cqlform diff --from migrations/ --to schema.cql --prune --detailed-exitcode',
   ]
   static override flags = withIdleFlags({
     from: Flags.string({ ...repeatable, required: true, helpValue: 'PATH', summary: 'The schema to start from.' }),
-    to: Flags.string({ ...repeatable, helpValue: 'PATH', summary: 'The schema to reach. By default, what the config names.' }),
+    to: Flags.string({
+      ...repeatable,
+      helpValue: 'PATH',
+      summary: 'The schema to reach. By default, what the config names.',
+    }),
     prune: pruneFlag,
     'detailed-exitcode': detailedExitcodeFlag,
     ...schemaFlags,
@@ -27,7 +41,9 @@ export class Diff extends BaseCommand {
     const { flags } = await this.parse(Diff)
     const settings = await loadSettings(flags, { paths: flags.to, offline: true })
     const { diff } = await import('../../migrate/offline.js')
-    const result = planDocument(await diff({ ...settings, from: flags.from, to: requirePaths(settings), prune: flags.prune }))
+    const result = planDocument(
+      await diff({ ...settings, from: flags.from, to: requirePaths(settings), prune: flags.prune }),
+    )
     await printPlan(result, formatOf(flags))
     exitWithTwoIfPending(flags['detailed-exitcode'], result.pending)
   }

@@ -11,7 +11,11 @@ export class Graph extends BaseCommand {
   static override summary = 'Draw what depends on what, with failed and blocked objects marked.'
   static override description =
     'It needs no server. With --live or --hosts it draws the plan for the cluster, and with --from the plan from another schema.'
-  static override examples = ['cqlform graph', 'cqlform graph --live --format mermaid', 'cqlform graph --format dot | dot -Tsvg > schema.svg']
+  static override examples = [
+    'cqlform graph',
+    'cqlform graph --live --format mermaid',
+    'cqlform graph --format dot | dot -Tsvg > schema.svg',
+  ]
   static override args = pathArgs
   static override flags = withIdleFlags({
     live: Flags.boolean({ summary: 'Compare with the cluster.' }),
@@ -38,7 +42,10 @@ export class Graph extends BaseCommand {
   }
 }
 
-async function planToDraw(path: string[] | undefined, flags: Interfaces.InferredFlags<typeof Graph.flags>): Promise<Plan> {
+async function planToDraw(
+  path: string[] | undefined,
+  flags: Interfaces.InferredFlags<typeof Graph.flags>,
+): Promise<Plan> {
   const offline = flags.from !== undefined || !(flags.live || flags.hosts)
   const options = await planOptions(path, flags, { offline })
   const paths = requirePaths(options)
@@ -47,5 +54,8 @@ async function planToDraw(path: string[] | undefined, flags: Interfaces.Inferred
   if (flags.from) return diff({ ...options, from: flags.from, to: paths })
   const plan = await validate({ ...options, paths })
   // With nothing to compare against, every sound object would be marked as new.
-  return { ...plan, graph: plan.graph.map((node) => (node.state === 'create' ? { ...node, state: 'unchanged' } : node)) }
+  return {
+    ...plan,
+    graph: plan.graph.map((node) => (node.state === 'create' ? { ...node, state: 'unchanged' } : node)),
+  }
 }

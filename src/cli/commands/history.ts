@@ -16,7 +16,10 @@ export class History extends BaseCommand {
   async run(): Promise<void> {
     const { args, flags } = await this.parse(History)
     const settings = await keyspaceSettings(args.path, flags)
-    const [{ history }, { historyText }] = await Promise.all([import('../../migrate/history.js'), import('../../report/history.js')])
+    const [{ history }, { historyText }] = await Promise.all([
+      import('../../migrate/history.js'),
+      import('../../report/history.js'),
+    ])
     this.show(await history({ ...settings, limit: flags.limit }), historyText)
   }
 }

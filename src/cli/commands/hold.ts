@@ -8,13 +8,22 @@ import { keyspaceSettings } from '../settings.js'
 
 export class Hold extends BaseCommand {
   static override summary = 'Block every apply until the hold is lifted.'
-  static override description = 'An apply that must go through passes it with --pass-hold REASON, which history records.'
+  static override description =
+    'An apply that must go through passes it with --pass-hold REASON, which history records.'
   static override examples = ['cqlform hold --reason "replacing a node"', 'cqlform hold --lift']
   static override args = pathArgs
   static override flags = {
-    reason: Flags.string({ exactlyOne: ['reason', 'lift'], helpValue: 'TEXT', summary: 'Shown to whoever is blocked.' }),
+    reason: Flags.string({
+      exactlyOne: ['reason', 'lift'],
+      helpValue: 'TEXT',
+      summary: 'Shown to whoever is blocked.',
+    }),
     lift: Flags.boolean({ summary: 'End the hold.' }),
-    allow: Flags.string({ ...repeatable, helpValue: 'node-down', summary: "Create cqlform's table though a node is down." }),
+    allow: Flags.string({
+      ...repeatable,
+      helpValue: 'node-down',
+      summary: "Create cqlform's table though a node is down.",
+    }),
     ...schemaFlags,
     ...connectionFlags,
   }
@@ -29,7 +38,9 @@ export class Hold extends BaseCommand {
         lines([
           holdsText(safe.placed, style),
           safe.placed.length > 0 && 'To end it: cqlform hold --lift',
-          ...safe.lifted.map(({ keyspace, reason }) => hanging(style, 'Lifted: ', `the hold on ${keyspace} (${reason})`)),
+          ...safe.lifted.map(({ keyspace, reason }) =>
+            hanging(style, 'Lifted: ', `the hold on ${keyspace} (${reason})`),
+          ),
         ]) || `There is no hold on ${listed(safe.keyspaces)}.`,
         notesText(safe.notes, style),
       ]),

@@ -1,7 +1,5 @@
 import { Flags } from '@oclif/core'
-import { CqlformError } from '../../base/diagnostic.js'
 import { listed } from '../../base/text.js'
-import { CONFIG_NAMES } from '../../project/config-file.js'
 import { BaseCommand } from '../base-command.js'
 
 export class Init extends BaseCommand {
@@ -14,14 +12,9 @@ export class Init extends BaseCommand {
 
   async run(): Promise<void> {
     const { flags } = await this.parse(Init)
-    if (!/^\w{1,48}$/.test(flags.keyspace)) {
-      throw new CqlformError({ code: 'usage', message: "A keyspace's name is up to 48 letters, digits and underscores." })
-    }
-    const [{ starterFiles }, { refuseExisting, writeFiles }] = await Promise.all([import('../starter.js'), import('../write-files.js')])
-    const fix = 'Run init in another folder, or move that file away.'
-    refuseExisting(CONFIG_NAMES, fix)
+    const { writeStarter } = await import('../../project/config-starter.js')
     this.show(
-      { written: await writeFiles('.', starterFiles(flags.keyspace, flags.as), { fix }) },
+      { written: await writeStarter(flags.keyspace, flags.as) },
       ({ written }, { paint }) => `Wrote ${listed(written)}. Next:
 
   ${paint.bold('cqlform dev')}     starts a local Cassandra

@@ -1,7 +1,16 @@
 import { Flags } from '@oclif/core'
 import { planDocument } from '../../report/document.js'
 import { BaseCommand } from '../base-command.js'
-import { connectionFlags, detailedExitcodeFlag, formatFlag, formatOf, pathArgs, planningFlags, schemaFlags, withIdleFlags } from '../flags.js'
+import {
+  connectionFlags,
+  detailedExitcodeFlag,
+  formatFlag,
+  formatOf,
+  pathArgs,
+  planningFlags,
+  schemaFlags,
+  withIdleFlags,
+} from '../flags.js'
 import { printPlan } from '../plan-output.js'
 import { exitWithTwoIfPending, planOptions } from '../planning.js'
 import { requirePaths } from '../settings.js'

@@ -1,6 +1,15 @@
 import { Flags } from '@oclif/core'
 import { BaseCommand } from '../base-command.js'
-import { connectionFlags, detailedExitcodeFlag, durationOf, formatOf, ownershipFlags, pathArgs, schemaFlags, withIdleFlags } from '../flags.js'
+import {
+  connectionFlags,
+  detailedExitcodeFlag,
+  durationOf,
+  formatOf,
+  ownershipFlags,
+  pathArgs,
+  schemaFlags,
+  withIdleFlags,
+} from '../flags.js'
 import { printPlan } from '../plan-output.js'
 import { exitWithTwoIfPending, planOptions } from '../planning.js'
 import { Progress } from '../progress.js'
@@ -8,11 +17,19 @@ import { requirePaths } from '../settings.js'
 
 export class Status extends BaseCommand {
   static override summary = "Show pending changes, drift, each node's schema version and who holds the lease."
-  static override examples = ['cqlform status', 'cqlform status --keyspace shop --hosts db1', 'cqlform status --wait --timeout 5m']
+  static override examples = [
+    'cqlform status',
+    'cqlform status --keyspace shop --hosts db1',
+    'cqlform status --wait --timeout 5m',
+  ]
   static override args = pathArgs
   static override flags = withIdleFlags({
     wait: Flags.boolean({ summary: 'Block until the schema is ready, as an init container would.' }),
-    timeout: Flags.string({ dependsOn: ['wait'], helpValue: 'DURATION', summary: 'How long to wait. By default, 10m.' }),
+    timeout: Flags.string({
+      dependsOn: ['wait'],
+      helpValue: 'DURATION',
+      summary: 'How long to wait. By default, 10m.',
+    }),
     'detailed-exitcode': detailedExitcodeFlag,
     ...ownershipFlags,
     ...schemaFlags,
@@ -24,7 +41,10 @@ export class Status extends BaseCommand {
     const options = await planOptions(args.path, flags)
     // An operator may ask about a keyspace with no schema at hand, but there is nothing to wait for without one.
     if (flags.wait || !options.keyspace) requirePaths(options)
-    const [{ status }, { statusDocument, statusText }] = await Promise.all([import('../../migrate/status.js'), import('../../report/status.js')])
+    const [{ status }, { statusDocument, statusText }] = await Promise.all([
+      import('../../migrate/status.js'),
+      import('../../report/status.js'),
+    ])
     const progress = new Progress()
     const asking = status({
       ...options,

@@ -30,7 +30,9 @@ export class Unlock extends BaseCommand {
       paragraphs([
         headerText(safe, style),
         lines([
-          ...safe.released.map((holder) => hanging(style, 'Released: ', holderText(holder).replace(' is leased', ' was leased'))),
+          ...safe.released.map((holder) =>
+            hanging(style, 'Released: ', holderText(holder).replace(' is leased', ' was leased')),
+          ),
           ...safe.left.map((holder) => hanging(style, 'Not released: ', holderText(holder))),
         ]) || `Nobody holds the lease of ${listed(safe.keyspaces)}.`,
       ]),

@@ -1,10 +1,25 @@
-/** What `cqlform init` writes. */
-export function starterFiles(keyspace: string, language: 'ts' | 'cql'): { name: string; text: string }[] {
+import { existsSync } from 'node:fs'
+import { writeFile } from 'node:fs/promises'
+import { CqlformError } from '../base/diagnostic.js'
+import { CONFIG_NAMES } from './config-file.js'
+
+/** Writes a config and a small schema into the working folder, and gives their names. */
+export async function writeStarter(keyspace: string, language: 'ts' | 'cql'): Promise<string[]> {
+  if (!/^\w{1,48}$/.test(keyspace)) {
+    throw new CqlformError({ code: 'usage', message: "A keyspace's name is up to 48 letters, digits and underscores." })
+  }
   const schema = `schema.${language}`
-  return [
-    { name: 'cqlform.config.ts', text: config(keyspace, schema) },
-    { name: schema, text: language === 'ts' ? TYPESCRIPT : CQL },
-  ]
+  const taken = [...CONFIG_NAMES, schema].find(existsSync)
+  if (taken) {
+    throw new CqlformError({
+      code: 'file-exists',
+      message: `${taken} exists already, so nothing was written.`,
+      fix: 'Run init in another folder, or move that file away.',
+    })
+  }
+  const files = { 'cqlform.config.ts': config(keyspace, schema), [schema]: language === 'ts' ? TYPESCRIPT : CQL }
+  for (const [name, text] of Object.entries(files)) await writeFile(name, text, { flag: 'wx' })
+  return Object.keys(files)
 }
 
 function config(keyspace: string, schema: string): string {
