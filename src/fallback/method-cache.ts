@@ -1,4 +1,4 @@
-import { type Diagnostic, isCqlformError, messageOf } from '../base/diagnostic.js'
+import { CqlformError, type Diagnostic, isCqlformError, messageOf } from '../base/diagnostic.js'
 import { compileKey } from '../codec/key.js'
 import { quoteQualified } from '../cql/quote.js'
 import { type AnyCached, ttlOf } from '../declare/cached.js'
@@ -123,7 +123,10 @@ export class MethodCache {
 
   async evict(args: readonly unknown[]): Promise<boolean> {
     const table = quoteQualified({ keyspace: this.shared.keyspace, name: this.method.table })
-    return evict(this.shared, table, partitionKey(this.#key(args)))
+    return evict(this.shared, table, partitionKey(this.#key(args))).catch((cause: unknown) => {
+      const message = `The entry of ${this.method.name} may not have been evicted: ${messageOf(cause)}`
+      throw new CqlformError({ code: 'cache-unavailable', message }, [], { cause })
+    })
   }
 
   async #find(place: Place, maxAgeMs: number, acceptsPartial: boolean): Promise<Answer<unknown, unknown> | Miss> {

@@ -1,7 +1,7 @@
 import type { Client } from 'cassandra-driver'
 import { compareText } from '../base/collections.js'
 import { CqlformError } from '../base/diagnostic.js'
-import type { Duration } from '../base/duration.js'
+import { type Duration, toMilliseconds } from '../base/duration.js'
 import { didYouMean } from '../base/suggest.js'
 import { compileKey } from '../codec/key.js'
 import { quoteQualified } from '../cql/quote.js'
@@ -34,14 +34,15 @@ export interface Why {
 /** A date, or a duration back from now by Cassandra's clock. */
 export type Moment = Date | Duration
 
-/** An entry's table, and its key in hexadecimal. */
-export interface EntryAddress {
-  readonly table: string
-  readonly key: string
+export interface Period {
+  readonly since: Moment
+  /** By default, and at the latest, now. */
+  readonly until?: Moment
 }
 
-export function addressOf(method: AnyCached, args: readonly unknown[]): EntryAddress {
-  return { table: method.table, key: partitionKey(compileKey(method.args)(args)).toString('hex') }
+/** The key of a call's entry, in hexadecimal. For a ranged method, leave out the range. */
+export function entryKey(method: AnyCached, args: readonly unknown[]): string {
+  return partitionKey(compileKey(method.args)(args)).toString('hex')
 }
 
 /** What `cqlform fallback` does. It needs no declarations: methods are found by their tables. */
@@ -92,30 +93,26 @@ export class FallbackOperator {
     return order
   }
 
-  /** Makes a miss of all that was fetched or stored in the period. It ends now at the latest. No table is scanned. */
-  async invalidate(
-    method: string,
-    options: Why & { readonly since: Moment; readonly until?: Moment },
-  ): Promise<Invalidation> {
+  /** The dates that `invalidate` would use now. */
+  async resolvePeriod(method: string, period: Period): Promise<{ since: Date; until: Date }> {
+    await this.describe(method)
+    return datesOf(period, await this.#now())
+  }
+
+  /** Makes a miss of all that was fetched or stored in the period. No table is scanned. */
+  async invalidate(method: string, options: Why & Period): Promise<Invalidation> {
     const signed = await this.#sign(method, options)
-    const now = signed.setAt.getTime()
-    const timeOf = (moment: Moment, name: string): number =>
-      moment instanceof Date ? moment.getTime() : now - positiveDuration(moment, name)
-    const since = new Date(timeOf(options.since, 'since'))
-    const until = new Date(options.until === undefined ? now : Math.min(now, timeOf(options.until, 'until')))
-    if (!(since < until)) throw invalidSetting('since', since, 'in the past, and before until')
-    const invalidation = { since, until, ...signed }
+    const invalidation = { ...datesOf(options, signed.setAt.getTime()), ...signed }
     await this.#control.writeInvalidation(method, invalidation, this.#connection.clock.stamp())
     return invalidation
   }
 
-  /** The rows of one entry or, without a key, the table's first. */
-  async show(method: string, { table, key }: Partial<EntryAddress> = {}, limit = 20): Promise<StoredRow[]> {
+  /** The rows of one entry in each version's table or, without a key, each table's first entries. */
+  async show(method: string, key?: string, limit = 20): Promise<StoredRow[]> {
     const { tables, invalidations } = await this.describe(method)
-    const chosen = tables.filter(({ name }) => table === undefined || name === table)
     const { client } = this.#connection
     const cell = key === undefined ? undefined : keyCell(key)
-    const reading = chosen.map(({ name }) =>
+    const reading = tables.map(({ name }) =>
       inspect(client, { keyspace: this.#keyspace, name }, cell, invalidations, limit),
     )
     return (await Promise.all(reading)).flat()
@@ -152,6 +149,15 @@ export class FallbackOperator {
         ttlSeconds: row.default_time_to_live?.readInt32BE() ?? 0,
       }))
   }
+}
+
+function datesOf(period: Period, now: number): { since: Date; until: Date } {
+  const timeOf = (moment: Moment, name: string): number =>
+    moment instanceof Date ? moment.getTime() : now - toMilliseconds(moment, name)
+  const since = new Date(timeOf(period.since, 'since'))
+  const until = new Date(Math.min(now, timeOf(period.until ?? 0, 'until')))
+  if (since < until) return { since, until }
+  throw invalidSetting("The period's start", since, 'in the past, and before its end')
 }
 
 function keyCell(key: string): Buffer {

@@ -11,12 +11,8 @@ export class ManualClock implements Clock {
 
   now = () => this.time
 
-  sleep = (milliseconds: number, signal?: AbortSignal) =>
-    new Promise<void>((wake, reject) => {
-      signal?.throwIfAborted()
-      signal?.addEventListener('abort', () => reject(signal.reason))
-      this.sleepers.add({ at: this.time + milliseconds, wake })
-    })
+  sleep = (milliseconds: number) =>
+    new Promise<void>((wake) => this.sleepers.add({ at: this.time + milliseconds, wake }))
 
   get sleeping() {
     return this.sleepers.size

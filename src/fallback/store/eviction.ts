@@ -20,7 +20,7 @@ export async function evict({ client, consistency, clock }: Evicting, table: str
     prepare(`SELECT (blob) writetime(stored_at) AS at FROM ${table} WHERE key = ? LIMIT 1`).first([key]),
   ])
   // The entry may be stamped in the future, by way of a node whose clock is ahead.
-  const stamp = clock.stamp(Math.max(serverTime * 1000, newest?.at ? readLong(newest.at) : 0))
+  const stamp = Math.max(clock.stamp(serverTime * 1000), newest?.at ? readLong(newest.at) : 0)
   await prepare(`DELETE FROM ${table} USING TIMESTAMP ? WHERE key = ?`).write([longCell(stamp), key])
   return newest !== undefined
 }

@@ -16,7 +16,7 @@ export interface WarmUpOptions<Args extends unknown[]> {
   readonly checkpoint?: string
   /** Keys to pass over, in place of a checkpoint's position. */
   readonly from?: number
-  /** Outages that one key may meet before it is skipped. Default 3. */
+  /** Failures that one key may meet before it is skipped. Default 3. */
   readonly attempts?: number
   /** The pause after trouble. */
   readonly pause?: Duration | GrowingWait

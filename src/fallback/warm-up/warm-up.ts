@@ -4,7 +4,7 @@ import { toMilliseconds } from '../../base/duration.js'
 import { Emitter } from '../../runtime/events.js'
 import { repeat } from '../../runtime/repeat.js'
 import { toBackoff } from '../breaker/options.js'
-import type { Method } from '../method.js'
+import type { Method, Warmed } from '../method.js'
 import { invalidSetting, wholeNumber } from '../settings.js'
 import type { Shared } from '../shared.js'
 import type { Keys, WarmUpOptions, WarmUpProgress } from './options.js'
@@ -112,27 +112,31 @@ class WarmUp {
   }
 
   async #warm(args: Args): Promise<void> {
-    for (let outages = 0; ; ) {
+    for (let tries = 0, storedBefore = this.#counts.stored; ; ) {
       const era = await this.#pace.turn(this.#signal)
-      // While an operator holds the backend off or answers cannot be stored, it waits, and no key is used up.
-      if (this.method.cache.isReady && this.method.mode !== 'open') {
-        const before = outages
-        try {
-          const outcome = await this.method.warm(args, { signal: this.#signal, onFailure: () => outages++ })
-          if (outcome === 'refused') return this.#skip(args)
-          if (outcome === 'stored') {
-            this.#counts.stored++
-            return this.#pace.succeeded(era)
-          }
-        } catch (error) {
-          this.#signal.throwIfAborted()
-          if (outages === before) return this.#skip(args, error)
-          if (outages === this.#attempts) this.#skip(args, error)
-        }
+      const result = await this.#try(args)
+      if (result.outcome === 'refused') return this.#skip(args, result.error)
+      if (result.outcome === 'stored') {
+        this.#counts.stored++
+        return this.#pace.succeeded(era)
       }
       this.#counts.setbacks++
       this.#pace.suffered(era)
-      if (outages === this.#attempts) return
+      // While nothing can be stored, no key is used up. A write counts against its key only if others get through.
+      if (result.outcome === 'outage' || (result.outcome === 'failed' && this.#counts.stored > storedBefore)) tries++
+      if (tries === this.#attempts) return this.#skip(args, result.error)
+      storedBefore = this.#counts.stored
+    }
+  }
+
+  async #try(args: Args): Promise<{ outcome: Warmed | 'outage' | 'held'; error?: unknown }> {
+    if (!this.method.cache.isReady || this.method.mode === 'open') return { outcome: 'held' }
+    let isOutage = false
+    try {
+      return { outcome: await this.method.warm(args, { signal: this.#signal, onFailure: () => (isOutage = true) }) }
+    } catch (error) {
+      this.#signal.throwIfAborted()
+      return { outcome: isOutage ? 'outage' : 'refused', error }
     }
   }
 

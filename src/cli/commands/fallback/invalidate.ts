@@ -1,0 +1,57 @@
+import { Flags } from '@oclif/core'
+import { CqlformError } from '../../../base/diagnostic.js'
+import { toMilliseconds } from '../../../base/duration.js'
+import { BaseCommand } from '../../base-command.js'
+import { connectionFlags, yesFlag } from '../../flags.js'
+import { author, methodArg, reasonFlag, when, withOperator } from './shared.js'
+
+export class FallbackInvalidate extends BaseCommand {
+  static override summary = 'Stop serving all that a method stored in a period.'
+  static override description =
+    'A time is a duration ago, as 90m, or a date and time with its zone, as 2030-01-31T14:00Z. No table is scanned, so it takes effect within seconds at any size.'
+  static override examples = [
+    'cqlform fallback invalidate get_offer --since 1h --reason "wrong prices"',
+    'cqlform fallback invalidate get_offer --since 2030-01-31T14:00Z --until 2030-01-31T15:00Z --reason "bad release" --yes',
+  ]
+  static override args = { method: methodArg }
+  static override flags = {
+    since: Flags.string({ required: true, helpValue: 'TIME', summary: 'When the period began.' }),
+    until: Flags.string({ helpValue: 'TIME', summary: 'When it ended. By default, now.' }),
+    reason: reasonFlag,
+    yes: yesFlag,
+    ...connectionFlags,
+  }
+
+  async run(): Promise<void> {
+    const { args, flags } = await this.parse(FallbackInvalidate)
+    const { method } = args
+    const { parseTime } = await import('../../../fallback/typed-input.js')
+    const momentOf = (text: string, flag: string): Date | number => {
+      if (!/^\s*\d{4}-/.test(text)) return toMilliseconds(text, flag)
+      const time = parseTime(text)
+      if (time) return time
+      const fix = 'Write a date, a time and a zone, as in 2030-01-31T14:00Z.'
+      throw new CqlformError({ code: 'usage', message: `${flag} is "${text}", which is not one moment.`, fix })
+    }
+    const period = {
+      since: momentOf(flags.since, '--since'),
+      until: flags.until ? momentOf(flags.until, '--until') : undefined,
+    }
+    const invalidation = await withOperator(flags, async (operator) => {
+      const { since, until } = await operator.resolvePeriod(method, period)
+      await this.confirm(`Never again serve what ${method} stored from ${when(since)} to ${when(until)}?`, flags.yes)
+      // Without --until, what is stored while the question waits belongs to the period too.
+      return operator.invalidate(method, {
+        since,
+        until: period.until && until,
+        reason: flags.reason,
+        author: author(),
+      })
+    })
+    this.show(
+      { method, ...invalidation },
+      ({ since, until }) =>
+        `Invalidated what ${method} stored from ${when(since)} to ${when(until)}. Running applications follow within seconds.`,
+    )
+  }
+}
