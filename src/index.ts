@@ -26,7 +26,7 @@ export type { Duration } from './base/duration.js'
 export type { ConnectionOptions, TlsOptions } from './cluster/options.js'
 export * from './declare/index.js'
 export type { ProgressEvent } from './migrate/events.js'
-export type * from './migrate/options.js'
+export type { ApplyOptions, HistoryOptions, HoldOptions, PlanOptions, StatusOptions, UnlockOptions }
 export type * from './migrate/results.js'
 export type { Blocked, GraphNode, Hazard, Kept, Step } from './planner/plan.js'
 export { type Config, type ConfigSection, defineConfig } from './project/config.js'

@@ -59,7 +59,7 @@ async function runnableVersions(): Promise<ServerVersion[]> {
     if (!givenHost('4.1')) await findJava('4.1')
     return ['5.0', '4.1']
   } catch (error) {
-    if (process.env.CQLFORM_TEST_ALL_VERSIONS) throw error
+    if (process.env.CQLFORM_TEST_SKIP_NOTHING) throw error
     console.warn(`Skipping the tests on Cassandra 4.1. ${messageOf(error)}`)
     return ['5.0']
   }

@@ -13,9 +13,9 @@ export class Explain extends BaseCommand {
     const { args } = await this.parse(Explain)
     const { entriesNamed, manualEntries } = await import('../../report/manual.js')
     const { name } = args
-    this.show({ entries: name ? entriesNamed(name) : manualEntries() }, ({ entries }, style) =>
+    this.show({ manual: name ? entriesNamed(name) : manualEntries() }, ({ manual }, style) =>
       lines(
-        entries.flatMap((entry) => [
+        manual.flatMap((entry) => [
           `${style.paint.bold(entry.name)} ${style.paint.dim(`(${entry.kind})`)}`,
           name && hanging(style, '  ', entry.explanation),
         ]),
