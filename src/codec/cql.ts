@@ -63,6 +63,16 @@ export const cql = {
     return hinted(codec, { kind: 'vector', element, dimensions })
   },
 
+  /** `t.tuple`, whose type stops at five items, for any number. */
+  tuple<const Items extends readonly t.Mixed[]>(
+    items: Items,
+  ): t.Type<
+    { -readonly [At in keyof Items]: t.TypeOf<Items[At]> },
+    { -readonly [At in keyof Items]: t.OutputOf<Items[At]> }
+  > {
+    return t.tuple(items as unknown as [t.Mixed]) as t.Mixed
+  },
+
   /** A type that a Java class on the server defines, held as its bytes. */
   custom(className: string): t.Type<Buffer> {
     return hinted(natives.blob, { kind: 'custom', className })

@@ -2,6 +2,7 @@ import * as t from 'io-ts'
 import { didYouMean } from '../base/suggest.js'
 import { shapeOf } from '../codec/derive/derive.js'
 import { memberOf } from '../codec/derive/records.js'
+import type { ColumnMember } from '../codec/rows.js'
 import type { Member } from '../codec/shape.js'
 import type { PrimaryKey } from '../model/schema.js'
 import type { Draft } from './draft.js'
@@ -24,10 +25,6 @@ export const KEY_SETTINGS = {
     clusteringKey: setting.names,
     clusteringOrder: t.record(t.string, t.keyof({ asc: null, desc: null }), "an object of 'asc' and 'desc'"),
   },
-}
-
-export interface ColumnMember extends Member {
-  readonly codec: t.Any
 }
 
 export function columnMembers(columns: t.Props): ColumnMember[] {
