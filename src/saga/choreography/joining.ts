@@ -1,0 +1,41 @@
+import { CqlformError } from '../../base/diagnostic.js'
+import { listed } from '../../base/text.js'
+import type { Saga } from '../../declare/saga.js'
+import { invalidSaga } from '../../declare/saga-steps.js'
+import { graphOf } from '../running/graphs.js'
+import type { Host } from '../running/host.js'
+import type { LocalSteps } from '../running/local-steps.js'
+
+/** Records which of a service's steps have no compensation, and with `joins`, adds its own steps to every new run. */
+export async function register(host: Host, saga: Saga, steps: LocalSteps, joins: boolean): Promise<void> {
+  const joining = joins ? saga.added.filter(({ name }) => steps.has(name)) : []
+  if (joins && joining.length === 0) {
+    const fix = 'Add steps with extendSaga. For a step that the saga declares, call serve.'
+    throw new CqlformError(invalidSaga(saga.name, 'none of these handlers is for a new step.', fix))
+  }
+  const without = [...steps].filter(([, { handler }]) => !handler.compensate).map(([name]) => name)
+  await host.tables.registry.update((current) => {
+    const others = current.joined.filter(({ name }) => !joining.some((step) => step.name === name))
+    const uncompensated = [...current.uncompensated.filter((name) => !steps.has(name)), ...without].sort()
+    const next = { ...current, joined: [...others, ...joining], uncompensated }
+    if (joins) graphOf(saga, next)
+    return next
+  })
+  await host.poll()
+}
+
+export async function leave(host: Host, saga: Saga, step: string): Promise<void> {
+  await host.tables.registry.update((current) => {
+    const joined = current.joined.filter(({ name }) => name !== step)
+    const isDeclared = saga.declared.some(({ name }) => name === step)
+    if (isDeclared && joined.length === current.joined.length) {
+      throw new CqlformError(invalidSaga(saga.name, `"${step}" is declared, so it cannot leave.`, 'Remove it there.'))
+    }
+    const dependants = joined.filter(({ after }) => after.includes(step)).map(({ name }) => `"${name}"`)
+    if (!isDeclared && dependants.length > 0) {
+      throw new CqlformError(invalidSaga(saga.name, `"${step}" cannot leave before ${listed(dependants)}.`))
+    }
+    return { ...current, joined }
+  })
+  await host.poll()
+}

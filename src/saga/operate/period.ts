@@ -1,0 +1,68 @@
+import pLimit from 'p-limit'
+import type { Action } from '../core/decide.js'
+import type { Step } from '../core/graph.js'
+import { isToBeCompensated, progressOf } from '../core/progress.js'
+import type { Marker } from '../handlers.js'
+import type { RunRecord } from '../store/runs.js'
+import { liveEntries, type SagaTables } from '../store/tables.js'
+
+const AT_ONCE = 16
+const CHUNK = 500
+
+/** In milliseconds since the epoch, both ends included. */
+export interface Period {
+  readonly from: number
+  readonly to: number
+}
+
+/** What a service must remember of a step, and the call that would make it so. */
+export interface Expectation {
+  readonly step: Step
+  readonly marker: Marker
+  readonly action: Action
+}
+
+/** The steps whose last recorded success lies in the period. One that is about to be undone is left alone. */
+export function expectationsOf({ graph, facts }: RunRecord, { from, to }: Period): Expectation[] {
+  const progress = progressOf(graph, facts)
+  const isInside = (fact: { readonly at: number } | undefined): boolean => !!fact && fact.at >= from && fact.at <= to
+  const steps = [...progress.steps.values()]
+  return [
+    ...steps
+      .filter((each) => isInside(each.done) && !isToBeCompensated(progress, each))
+      .map(({ step }): Expectation => ({ step, marker: 'done', action: 'run' })),
+    ...steps
+      .filter(({ compensated, done }) => compensated && (isInside(compensated) || isInside(done)))
+      .map(({ step }): Expectation => ({ step, marker: 'compensated', action: 'compensate' }))
+      .reverse(),
+  ]
+}
+
+/** The key of every run that was live at some time in the period: the ended ones in order, and then the others. */
+export async function* keysIn(tables: SagaTables, { from, to }: Period): AsyncGenerator<string> {
+  // A run leaves the journal only after it is listed as ended, so reading in this order misses none.
+  const live = new Set((await liveEntries(tables)).map(({ key }) => key).reverse())
+  const span = { outcomes: ['completed', 'compensated'], from, to: Number.MAX_SAFE_INTEGER - 1, order: 'ASC' } as const
+  for await (const { key, startedAt } of tables.ended.read(span)) {
+    live.delete(key)
+    if (startedAt <= to) yield key
+  }
+  yield* live
+}
+
+/** Visits the runs a few at a time, in about the order of their keys. */
+export async function forEachRun(
+  { runs }: SagaTables,
+  keys: AsyncIterable<string> | Iterable<string>,
+  visit: (record: RunRecord) => Promise<void>,
+): Promise<void> {
+  const limit = pLimit(AT_ONCE)
+  const load = async (key: string): Promise<void> => {
+    const record = await runs.load(key)
+    if (record) await visit(record)
+  }
+  const chunk: string[] = []
+  const flush = (): Promise<unknown> => limit.map(chunk.splice(0), load).finally(() => limit.clearQueue())
+  for await (const key of keys) if (chunk.push(key) === CHUNK) await flush()
+  await flush()
+}

@@ -1,0 +1,86 @@
+import { createHash } from 'node:crypto'
+import { type CqlformError, type Diagnostic, throwIfAny } from '../../base/diagnostic.js'
+import { compileKey } from '../../codec/key.js'
+import { compileCodec, type WireCodec } from '../../codec/wire.js'
+import { sourceOf } from '../../declare/draft.js'
+import type { Saga } from '../../declare/saga.js'
+import { RUNS_PREFIX } from '../../declare/saga-tables.js'
+import type { Table } from '../../model/schema.js'
+import type { Cell } from '../../runtime/cells.js'
+import type { Readiness, SchemaWatch } from '../../runtime/schema-watch.js'
+import { checkSize } from '../core/results.js'
+import type { Store } from '../store/store.js'
+
+interface Compiled {
+  readonly codec: WireCodec<unknown>
+  readonly table: Table
+}
+
+export interface EncodedInput {
+  readonly bytes: Cell
+  readonly fingerprint: string
+  /** Whether the live types still have the field order that the bytes were written in. */
+  isCurrent(): Promise<boolean>
+}
+
+/** A saga's input in the server's wire format, for the types as they are live. */
+export class Inputs {
+  readonly #saga: Saga
+  readonly #store: Store
+  readonly #watch: SchemaWatch
+  #canonical: ((values: readonly unknown[]) => string) | undefined
+  #compiled: Compiled | undefined
+  #causes: readonly Diagnostic[] = []
+
+  constructor(saga: Saga, store: Store, watch: SchemaWatch) {
+    this.#saga = saga
+    this.#store = store
+    this.#watch = watch
+  }
+
+  /** Rejects with the root causes if the keyspace cannot hold the saga. */
+  async open(): Promise<void> {
+    await this.#watch.watch(sourceOf([this.#saga], this.#store.keyspace), (readiness) => this.#compile(readiness))
+    this.#current()
+  }
+
+  encode(key: string, input: unknown): EncodedInput {
+    const { codec, table } = this.#current()
+    const bytes = codec.encode(input)
+    checkSize(bytes?.length ?? 0, `The input of "${key}"`)
+    this.#canonical ??= compileKey([this.#saga.input], { ignoreUndeclared: true })
+    const fingerprint = createHash('sha256')
+      .update(this.#canonical([input]))
+      .digest('base64')
+    return { bytes, fingerprint, isCurrent: () => this.#isCurrent(table) }
+  }
+
+  /** Call this between loading a run and decoding its input. */
+  async confirm(): Promise<void> {
+    await this.#isCurrent(this.#current().table)
+  }
+
+  decode(bytes: Cell): unknown {
+    return this.#current().codec.decode(bytes)
+  }
+
+  #isCurrent(table: Table): Promise<boolean> {
+    return this.#store.persist(() => this.#watch.isCurrent(table))
+  }
+
+  #current(): Compiled {
+    if (!this.#compiled) throwIfAny(this.#causes)
+    return this.#compiled as Compiled
+  }
+
+  #compile(readiness: Readiness): void {
+    this.#compiled = undefined
+    if (!readiness.ready) return void (this.#causes = readiness.causes)
+    try {
+      const codec = compileCodec(this.#saga.input, (name) => readiness.types.get(name)?.fields)
+      this.#compiled = { codec, table: readiness.tables.get(RUNS_PREFIX + this.#saga.name) as Table }
+    } catch (error) {
+      this.#causes = (error as CqlformError).diagnostics
+    }
+  }
+}

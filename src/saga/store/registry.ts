@@ -1,0 +1,63 @@
+import { randomUUID } from 'node:crypto'
+import * as t from 'io-ts'
+import { SHARED } from '../../declare/saga-tables.js'
+import { type Cell, textCell } from '../../runtime/cells.js'
+import { raw } from '../../runtime/statements.js'
+import { Definition } from '../core/graph.js'
+import { FORMAT, readStored } from '../core/stored.js'
+import type { Statement, Store } from './store.js'
+
+const Registrations = t.type({
+  format: t.literal(FORMAT),
+  /** The steps that services added by themselves. */
+  joined: t.readonlyArray(Definition),
+  /** The optional steps whose services have no compensation. */
+  uncompensated: t.readonlyArray(t.string),
+})
+export type Registrations = t.TypeOf<typeof Registrations>
+
+export const NO_REGISTRATIONS: Registrations = { format: FORMAT, joined: [], uncompensated: [] }
+
+/** One row for each saga, which all its processes poll. */
+export class Registry {
+  readonly #saga: string
+  readonly #select: Readonly<Record<'quorum' | 'serial', Statement<'steps' | 'nudge'>>>
+  readonly #replace: Statement
+  readonly #nudge: Statement
+
+  constructor(store: Store, saga: string) {
+    const table = store.table(SHARED.registry)
+    const select = `SELECT ${raw('steps', 'nudge')} FROM ${table} WHERE saga = ?`
+    this.#saga = saga
+    this.#select = { quorum: store.plain(select), serial: store.plain(select, 'serial') }
+    this.#replace = store.conditional(`UPDATE ${table} SET steps = ? WHERE saga = ? IF steps = ?`)
+    // Conditional only so that the server stamps it: an operator's slow clock must not lose a nudge.
+    this.#nudge = store.conditional(`UPDATE ${table} SET nudge = ? WHERE saga = ? IF nudge != ?`)
+  }
+
+  async read(): Promise<{ registrations: Registrations; nudge: string }> {
+    const [row] = await this.#select.quorum.all([textCell(this.#saga)])
+    return { registrations: this.#decode(row?.steps ?? null), nudge: String(row?.nudge) }
+  }
+
+  /** `change` may be called again when two services change the steps at once. */
+  async update(change: (current: Registrations) => Registrations): Promise<void> {
+    const saga = textCell(this.#saga)
+    for (;;) {
+      const stored = (await this.#select.serial.all([saga]))[0]?.steps ?? null
+      const current = this.#decode(stored)
+      const wanted = JSON.stringify(change(current))
+      if (wanted === JSON.stringify(current) || (await this.#replace.write([textCell(wanted), saga, stored]))) return
+    }
+  }
+
+  /** Tells the running processes that an operator has asked for something. */
+  async nudge(): Promise<void> {
+    const nudge = textCell(randomUUID())
+    await this.#nudge.write([nudge, textCell(this.#saga), nudge])
+  }
+
+  #decode(steps: Cell): Registrations {
+    return steps ? readStored(Registrations, steps, `The list of steps that joined ${this.#saga}`) : NO_REGISTRATIONS
+  }
+}
