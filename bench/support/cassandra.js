@@ -32,6 +32,8 @@ export async function withKeyspace(work, host = process.env.CQLFORM_BENCH_HOST) 
   try {
     return await work({ host, keyspace, client })
   } finally {
-    await client.execute(`DROP KEYSPACE ${keyspace}`).finally(() => client.shutdown())
+    // A benchmark may have killed the server.
+    await client.execute(`DROP KEYSPACE ${keyspace}`).catch(() => {})
+    await client.shutdown()
   }
 }
