@@ -30,6 +30,7 @@ export type { ApplyOptions, HistoryOptions, HoldOptions, PlanOptions, StatusOpti
 export type * from './migrate/results.js'
 export type { Blocked, GraphNode, Hazard, Kept, Step } from './planner/plan.js'
 export { type Config, type ConfigSection, defineConfig } from './project/config.js'
+export { type BindOptions, type BoundTable, bindTable } from './runtime/bound-table.js'
 export type { DiffOptions, LoadConfigOptions, Plan, PullOptions, PullResult, Settings, ValidateOptions }
 
 // An application imports this module for its schema alone, so each function loads its code when it is first called.
