@@ -51,8 +51,13 @@ async function dispatch(argv: string[], config: Config): Promise<void> {
   const [id, ...rest] = words.length > 0 ? normalizeArgv(config, [...words]) : []
   const command = id === undefined ? undefined : config.findCommand(id)
   if (id !== undefined && !command && !config.findTopic(id)) throw unknownCommand(id)
-  if (command && words.length === argv.length) await config.runCommand(command.id, rest, command)
-  else await new Help(config, config.pjson.oclif.helpOptions).showHelp(id === undefined ? [] : [id])
+  if (!command || words.length < argv.length) {
+    return new Help(config, config.pjson.oclif.helpOptions).showHelp(id === undefined ? [] : [id])
+  }
+  if (command.id === 'dev' && rest[0]?.startsWith('-') === false) throw unknownCommand(`dev:${rest[0]}`)
+  // What a user's config, schema or script logs must not land in the middle of our result.
+  globalThis.console = new console.Console(process.stderr)
+  await config.runCommand(command.id, rest, command)
 }
 
 function unknownCommand(id: string): CqlformError {
