@@ -23,8 +23,8 @@ export function headerText(of: Pick<PlanDocument, 'cluster' | 'keyspaces' | 'pro
   ])
 }
 
-export function section(title: string, items: readonly (string | false)[], { paint }: Style): string | undefined {
-  return items.length > 0 ? lines([paint.bold(title), ...items]) : undefined
+export function section(title: string, items: readonly (string | false)[], style: Style): string | undefined {
+  return items.length > 0 ? lines([hanging(style, '', style.paint.bold(title)), ...items]) : undefined
 }
 
 export function errorsText({ errors }: Pick<PlanDocument, 'errors'>, style: Style, frame?: Framer): string {

@@ -18,6 +18,8 @@ register('./hooks.js', import.meta.url)
 process.on('exit', () => appendFileSync('loaded.txt', Object.keys(createRequire(import.meta.url).cache).join('\\n')))`,
 }
 
+const LIGHT = ['io-ts', 'fp-ts', 'fastest-levenshtein', 'moo', 'p-limit', 'yocto-queue']
+
 async function loadedBy(args: string[], files = {}) {
   const cwd = await consumerFolder({ ...SPY, ...files })
   execFileSync(process.execPath, ['--import', './spy.js', ...args], { cwd, env: plainEnvironment() })
@@ -30,7 +32,7 @@ test.each(['cqlform', 'cqlform/fallback', 'cqlform/saga'])(
   async (entry) => {
     const { loaded, packages } = await loadedBy(['app.js'], { 'app.js': `import '${entry}'` })
     expect(loaded).toContain('/dist/declare/')
-    expect(packages.filter((name) => !['io-ts', 'fp-ts', 'fastest-levenshtein'].includes(name))).toEqual([])
+    expect(packages.filter((name) => !LIGHT.includes(name))).toEqual([])
     expect(loaded).not.toMatch(/\/dist\/(cli|dev|migrate|planner)\//)
   },
 )

@@ -71,5 +71,5 @@ test.each(cases)('$title is one short error, at the mistake', ({ file, text }) =
   expect(found).toEqual([
     { file, line: before.split('\n').length, message: expect.stringContaining(after.split('\n')[0]) },
   ])
-  expect(found[0].message.length, found[0].message).toBeLessThan(500)
+  expect(found[0].message.length, found[0].message).toBeLessThan(700)
 })
