@@ -3,14 +3,16 @@ import { Refusal } from './refusal.js'
 /** A cell is a 32-bit size and then that many bytes. A negative size is null. */
 export const SIZE_BYTES = 4
 
-const USUAL_CAPACITY = 4096
-const KEPT_CAPACITY = 65_536
+const SLAB_BYTES = 32_768
+const LEAST_ROOM = 4096
 
-/** A reusable buffer that grows as cells are written to it. */
+/** Writes values one after another into a slab, as Node's own pool does, so that none needs a copy. */
 export class Writer {
-  bytes = Buffer.allocUnsafeSlow(USUAL_CAPACITY)
+  bytes = Buffer.allocUnsafeSlow(SLAB_BYTES)
   view = new DataView(this.bytes.buffer)
   at = 0
+  /** Where the value being written starts. What lies before has been given away. */
+  private from = 0
 
   /** Moves past `size` bytes and returns where they start. It may replace `bytes` and `view`, so call it first. */
   claim(size: number): number {
@@ -30,30 +32,48 @@ export class Writer {
     this.bytes.set(bytes, start)
   }
 
+  /** Starts a cell whose size is known, and returns where its bytes go. */
+  cell(size: number): number {
+    const start = this.claim(SIZE_BYTES + size)
+    this.view.setInt32(start, size)
+    return start + SIZE_BYTES
+  }
+
+  bytesCell(bytes: Uint8Array): true {
+    const start = this.cell(bytes.length)
+    this.bytes.set(bytes, start)
+    return true
+  }
+
+  /** Starts a cell whose size `close` fills in. */
   open(): number {
     return this.claim(SIZE_BYTES)
   }
 
-  close(start: number): void {
+  close(start: number): true {
     this.view.setInt32(start, this.at - start - SIZE_BYTES)
+    return true
   }
 
-  /** Removes all that was written from `start` on, and returns a copy of it. */
-  cut(start: number): Buffer {
-    const copy = Buffer.allocUnsafe(this.at - start)
-    this.bytes.copy(copy, 0, start, this.at)
-    this.at = start
-    return copy
+  /** Gives away the bytes of the one cell that was written. */
+  take(): Buffer {
+    const value = Buffer.from(this.bytes.buffer, this.from + SIZE_BYTES, this.at - this.from - SIZE_BYTES)
+    this.from = this.at
+    return value
   }
 
+  /** Forgets what was not taken, and gets ready for the next value. */
   reset(): void {
-    this.at = 0
-    if (this.bytes.length > KEPT_CAPACITY) this.resize(USUAL_CAPACITY, 0)
+    if (this.bytes.length > SLAB_BYTES || this.from > SLAB_BYTES - LEAST_ROOM) {
+      this.from = 0
+      this.resize(SLAB_BYTES, 0)
+    }
+    this.at = this.from
   }
 
   private resize(capacity: number, used: number): void {
     const bytes = Buffer.allocUnsafeSlow(capacity)
-    this.bytes.copy(bytes, 0, 0, used)
+    this.bytes.copy(bytes, this.from, this.from, used)
     this.bytes = bytes
     this.view = new DataView(bytes.buffer)
   }
@@ -63,10 +83,15 @@ export function malformed(): Refusal {
   return new Refusal('is not well-formed for its type')
 }
 
+/** Unlike `readInt32BE`, it leaves the bounds to its caller, which is much faster. */
+export function int32At(bytes: Buffer, at: number): number {
+  return ((bytes[at] ?? 0) << 24) | ((bytes[at + 1] ?? 0) << 16) | ((bytes[at + 2] ?? 0) << 8) | (bytes[at + 3] ?? 0)
+}
+
 /** The size of the cell at `at`, which must lie before `end`. A record that has ended reads as nulls. */
 export function sizeAt(bytes: Buffer, at: number, end: number): number {
   if (at >= end) return -1
-  const size = bytes.readInt32BE(at)
+  const size = int32At(bytes, at)
   if (at + SIZE_BYTES + Math.max(size, 0) > end) throw malformed()
   return size
 }

@@ -3,7 +3,7 @@ import { map as mapRight } from 'fp-ts/lib/Either.js'
 import * as t from 'io-ts'
 import { NATIVE_NAMES, type NativeName } from '../model/data-type.js'
 import { hinted } from './hint.js'
-import type { Native } from './natives/native.js'
+import { accepts, type Native } from './natives/native.js'
 import { type NATIVES, nativeNamed } from './natives/table.js'
 import type { MemberOptions } from './shape.js'
 
@@ -12,9 +12,10 @@ type NativeCodecs = {
 }
 
 function nativeCodec(name: NativeName): t.Mixed {
-  const { is, normalise } = nativeNamed(name)
+  const native = nativeNamed(name)
+  const is = (value: unknown): value is unknown => accepts(native, value)
   const validate: t.Validate<unknown, unknown> = (input, context) => {
-    const value = normalise ? normalise(input) : input
+    const value = typeof input === 'string' && native.normalise ? native.normalise(input) : input
     return is(value) ? t.success(value) : t.failure(input, context)
   }
   return hinted(new t.Type(`cql.${name}`, is, validate, t.identity), { kind: 'native', name })

@@ -14,7 +14,7 @@ import {
   type SumForm,
   storedForm,
 } from './shape.js'
-import { isInherited, runChecks } from './values.js'
+import { isInherited, runChecks, setProperty } from './values.js'
 
 /** Reads the value that starts at `at`. A negative size is null. */
 export type Read = (bytes: Buffer, at: number, size: number) => unknown
@@ -117,9 +117,13 @@ function mapReader({ key, value, heldIn }: FormOfKind<'map'>, { readOf }: Compil
   const read = cellsReader([readOf(key), readOf(value)], 'counted')
   return (bytes, at, size) => {
     const cells = read(bytes, at, size)
-    const entries: [string, unknown][] = []
-    for (let index = 0; index < cells.length; index += 2) entries.push([cells[index] as string, cells[index + 1]])
-    return heldIn === 'Map' ? new Map(entries) : Object.fromEntries(entries)
+    const map = heldIn === 'Map' ? new Map() : undefined
+    const object: Record<string, unknown> = {}
+    for (let index = 0; index < cells.length; index += 2) {
+      if (map) map.set(cells[index], cells[index + 1])
+      else setProperty(object, cells[index] as string, cells[index + 1])
+    }
+    return map ?? object
   }
 }
 

@@ -5,8 +5,9 @@ import { type Layout, packedSize } from './layout.js'
 import { writeVint } from './natives/integers.js'
 import type { Native } from './natives/native.js'
 import { nativeNamed } from './natives/table.js'
-import { mismatch, Refusal, within } from './refusal.js'
+import { mismatch, within } from './refusal.js'
 import { type Form, type FormOfKind, isBareVariant, type RecordForm, type Shape, type SumForm } from './shape.js'
+import { entrySorter } from './sort.js'
 import { entriesOf, isInherited, itemsOf, plainObject, propertyOf, runChecks, unknownTag } from './values.js'
 
 /** Writes one cell, and says whether it holds a value or is null. */
@@ -48,9 +49,8 @@ function formWriter(form: Form, compiler: Compiler): Write {
     case 'list':
       return listWriter(form, compiler.writeOf(form.element))
     case 'set':
-      return sortedWriter((value) => itemsOf(form, value).map((item) => [item]), [form.element], compiler)
     case 'map':
-      return sortedWriter((value) => entriesOf(form, value), [form.key, form.value], compiler)
+      return sortedWriter(form, compiler)
     case 'vector':
       return vectorWriter(form, compiler)
     case 'tuple':
@@ -68,15 +68,12 @@ function formWriter(form: Form, compiler: Compiler): Write {
   }
 }
 
-const nativeWriter = once((native: Native): Write => {
+const nativeWriter = once(({ write, expected }: Native): Write => {
   const source = `(writer, value) => {
-    if (!is(value)) throw mismatch(value, expected)
-    const start = writer.open()
-    write(writer, value)
-    writer.close(start)
+    if (!write(writer, value)) throw mismatch(value, expected)
     return true
   }`
-  return generate(source, { is: native.is, write: native.write, expected: native.expected, mismatch })
+  return generate(source, { write, expected, mismatch })
 })
 
 /** Runs `write` on each item, and names the one that is refused. */
@@ -99,46 +96,33 @@ function listWriter(form: FormOfKind<'list' | 'set'>, write: Write): Write {
     const start = writer.open()
     writer.int32(items.length)
     writeEach(writer, items, write)
-    writer.close(start)
-    return true
+    return writer.close(start)
   }
 }
 
-/** A set or map. Inside a frozen value the server keeps whatever order it is sent, and look-ups rely on its own. */
-function sortedWriter(
-  entriesIn: (value: unknown) => readonly (readonly unknown[])[],
-  [keyShape, valueShape]: readonly [Shape, Shape?],
-  { layout, writeOf }: Compiler,
-): Write {
-  const compare = comparatorOf(layout.typeOf(keyShape), layout.liveFields)
-  const [writeKey, writeValue] = [writeOf(keyShape), valueShape && writeOf(valueShape)]
+/** Inside a frozen value the server keeps whatever order it is sent, while look-ups rely on its own. */
+function sortedWriter(form: FormOfKind<'set' | 'list' | 'map'>, { layout, writeOf }: Compiler): Write {
+  const keyShape = form.kind === 'map' ? form.key : form.element
+  const sort = entrySorter(comparatorOf(layout.typeOf(keyShape), layout.liveFields))
+  const [writeKey, writeValue] = [writeOf(keyShape), form.kind === 'map' && writeOf(form.value)]
   return (writer, value) => {
-    const entries = entriesIn(value)
+    const { keys, values } = form.kind === 'map' ? entriesOf(form, value) : { keys: itemsOf(form, value), values: [] }
     const start = writer.open()
-    writer.int32(entries.length)
-    const first = writer.at
-    const spans: { from: number; keyEnd: number; to: number }[] = []
-    writeEach(writer, entries, (_, entry) => {
-      const from = writer.at - first
-      writeKey(writer, (entry as unknown[])[0])
-      const keyEnd = writer.at - first
-      writeValue?.(writer, (entry as unknown[])[1])
-      spans.push({ from, keyEnd, to: writer.at - first })
-    })
-    if (spans.length > 1) {
-      const bytes = writer.cut(first)
-      const sorted = spans.map(({ from, keyEnd, to }) => ({ from, to, key: bytes.subarray(from + SIZE_BYTES, keyEnd) }))
-      // A sort compares every pair that ends up side by side, so it meets each duplicate.
-      sorted.sort((a, b) => compare(a.key, b.key) || refuseDuplicate())
-      for (const { from, to } of sorted) bytes.copy(writer.bytes, writer.claim(to - from), from, to)
+    writer.int32(keys.length)
+    const starts = new Array<number>(keys.length)
+    let at = 0
+    try {
+      for (; at < keys.length; at++) {
+        starts[at] = writer.at
+        writeKey(writer, keys[at])
+        if (writeValue) writeValue(writer, values[at])
+      }
+    } catch (error) {
+      throw within(error, `[${at}]`)
     }
-    writer.close(start)
-    return true
+    sort(writer, starts)
+    return writer.close(start)
   }
-}
-
-function refuseDuplicate(): never {
-  throw new Refusal('has two elements or keys that the server would take for one')
 }
 
 function vectorWriter(form: FormOfKind<'vector'>, { layout, writeOf }: Compiler): Write {
@@ -154,15 +138,15 @@ function vectorWriter(form: FormOfKind<'vector'>, { layout, writeOf }: Compiler)
   const writeSized = (writer: Writer, item: unknown): void => {
     const start = writer.at
     write(writer, item)
-    const element = writer.cut(start).subarray(SIZE_BYTES)
+    const element = Buffer.from(writer.bytes.subarray(start + SIZE_BYTES, writer.at))
+    writer.at = start
     writeVint(writer, BigInt(element.length))
     writer.append(element)
   }
   return (writer, value) => {
     const start = writer.open()
     writeEach(writer, itemsOf(form, value), packed ? writePacked : writeSized)
-    writer.close(start)
-    return true
+    return writer.close(start)
   }
 }
 
@@ -172,8 +156,7 @@ function tupleWriter(form: FormOfKind<'tuple'>, { writeOf }: Compiler): Write {
   return (writer, value) => {
     const start = writer.open()
     writeEach(writer, itemsOf(form, value), writeItem)
-    writer.close(start)
-    return true
+    return writer.close(start)
   }
 }
 
@@ -198,8 +181,7 @@ function recordWriter(form: RecordForm, { layout, padded, writeOf }: Compiler): 
       throw within(error, step)
     }
     ${padded ? '' : 'writer.at = end'}
-    writer.close(start)
-    return true
+    return writer.close(start)
   }`
   return generate(source, scope)
 }
@@ -216,7 +198,6 @@ function sumWriter(form: SumForm, { layout, padded, writeOf }: Compiler): Write 
     for (let at = 0; at < variant.at; at++) writeNull(writer)
     variant.write(writer, value)
     if (padded) for (let at = variant.at + 1; at < positions.length; at++) writeNull(writer)
-    writer.close(start)
-    return true
+    return writer.close(start)
   }
 }

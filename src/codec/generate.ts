@@ -1,9 +1,12 @@
+let generated = 0
+
 /**
  * Makes a function from its source, with `scope` as its constants. Each record gets code of its own, so that the
  * engine sees one kind of object at each property access. A user's name may enter the source only through `literal`.
  */
 export function generate<Generated>(source: string, scope: Readonly<Record<string, unknown>>): Generated {
-  const body = `'use strict'; const { ${Object.keys(scope).join(', ')} } = scope; return ${source}`
+  // The engine takes equal sources for one function, so each gets a number.
+  const body = `/* ${generated++} */ 'use strict'; const { ${Object.keys(scope).join(', ')} } = scope; return ${source}`
   // eslint-disable-next-line @typescript-eslint/no-implied-eval
   return (new Function('scope', body) as (scope: unknown) => Generated)(scope)
 }

@@ -4,6 +4,7 @@ import { throwIfAny } from '../base/diagnostic.js'
 import { Catalog } from './catalog.js'
 import { shapeOf } from './derive/derive.js'
 import { once } from './generate.js'
+import { accepts } from './natives/native.js'
 import { nativeNamed } from './natives/table.js'
 import { explainRefusal, mismatch, Refusal, within } from './refusal.js'
 import type { Form, Problem, RecordForm, Shape } from './shape.js'
@@ -68,10 +69,10 @@ function formSpeller(form: Form, spellOf: (shape: Shape) => Spell, ignoreUndecla
   switch (form.kind) {
     case 'native':
     case 'custom': {
-      const { is, key, expected } = nativeNamed(form.kind === 'native' ? form.name : 'blob')
+      const native = nativeNamed(form.kind === 'native' ? form.name : 'blob')
       return (value) => {
-        if (!is(value)) throw mismatch(value, expected)
-        return key(value)
+        if (!accepts(native, value)) throw mismatch(value, native.expected)
+        return native.key(value)
       }
     }
     case 'list':
@@ -85,8 +86,10 @@ function formSpeller(form: Form, spellOf: (shape: Shape) => Spell, ignoreUndecla
     }
     case 'map': {
       const [spellKey, spellValue] = [spellOf(form.key), spellOf(form.value)]
-      return (map) =>
-        unordered(spellEach(entriesOf(form, map), ([key, value]) => `${spellKey(key)}:${spellValue(value)}`))
+      return (map) => {
+        const { keys, values } = entriesOf(form, map)
+        return unordered(spellEach(keys, (key, at) => `${spellKey(key)}:${spellValue(values[at])}`))
+      }
     }
     case 'tuple': {
       const spells = form.items.map(spellOf)

@@ -8,7 +8,7 @@ import { Catalog } from './catalog.js'
 import { SIZE_BYTES } from './cells.js'
 import { type LiveFields, missingFrom } from './layout.js'
 import { isOptional, type Member } from './shape.js'
-import { propertyOf } from './values.js'
+import { propertyOf, setProperty } from './values.js'
 import { compileCodec } from './wire.js'
 
 export interface ColumnMember extends Member {
@@ -48,7 +48,7 @@ export function compileRows(members: readonly ColumnMember[], live: Table, schem
         return column.encode(propertyOf(row as Record<string, unknown>, property))
       }),
     decode(row) {
-      const entries: [string, unknown][] = []
+      const decoded: Record<string, unknown> = {}
       for (const { property, name, whenNull, decode } of columns) {
         const cell = (row as Record<string, unknown>)[name]
         if (cell !== null && !Buffer.isBuffer(cell)) {
@@ -60,9 +60,9 @@ export function compileRows(members: readonly ColumnMember[], live: Table, schem
           })
         }
         const value: unknown = decode(cell ?? whenNull)
-        if (value !== undefined) entries.push([property, value])
+        if (value !== undefined) setProperty(decoded, property, value)
       }
-      return Object.fromEntries(entries)
+      return decoded
     },
   }
 }

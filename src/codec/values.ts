@@ -13,10 +13,13 @@ export function itemsOf(form: FormOfKind<'list' | 'set' | 'vector' | 'tuple'>, v
   throw mismatch(value, length === undefined ? 'an array' : `an array of ${length}`)
 }
 
-export function entriesOf({ heldIn }: FormOfKind<'map'>, value: unknown): (readonly [unknown, unknown])[] {
-  if (heldIn === 'object') return Object.entries(plainObject(value))
-  if (!types.isMap(value)) throw mismatch(value, 'a Map')
-  return [...value]
+export function entriesOf({ heldIn }: FormOfKind<'map'>, value: unknown): { keys: unknown[]; values: unknown[] } {
+  if (heldIn === 'Map') {
+    if (!types.isMap(value)) throw mismatch(value, 'a Map')
+    return { keys: [...value.keys()], values: [...value.values()] }
+  }
+  const object = plainObject(value)
+  return { keys: Object.keys(object), values: Object.values(object) }
 }
 
 /** Refuses a `Map`, a `Date` and the like, whose content no property shows. */
@@ -32,6 +35,12 @@ export function isInherited(property: string): boolean {
 
 export function propertyOf(object: Readonly<Record<string, unknown>>, property: string): unknown {
   return isInherited(property) && !Object.hasOwn(object, property) ? undefined : object[property]
+}
+
+/** Assigning to `__proto__` would set the prototype. */
+export function setProperty(object: Record<string, unknown>, property: string, value: unknown): void {
+  if (property !== '__proto__') object[property] = value
+  else Object.defineProperty(object, property, { value, enumerable: true, writable: true, configurable: true })
 }
 
 export function runChecks(checks: readonly Check[], value: unknown): void {

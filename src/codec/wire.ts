@@ -1,6 +1,6 @@
 import type * as t from 'io-ts'
 import { throwIfAny } from '../base/diagnostic.js'
-import { SIZE_BYTES, Writer } from './cells.js'
+import { Writer } from './cells.js'
 import { decoderFor } from './decode.js'
 import { shapeOf } from './derive/derive.js'
 import { encoderFor } from './encode.js'
@@ -45,7 +45,7 @@ export function compileCodec<Codec extends t.Any>(
       const writer = idleWriter ?? new Writer()
       idleWriter = undefined
       try {
-        return write(writer, value) ? writer.cut(SIZE_BYTES) : null
+        return write(writer, value) ? writer.take() : null
       } catch (error) {
         throw explainRefusal(error, path, 'value-refused')
       } finally {

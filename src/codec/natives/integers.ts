@@ -12,6 +12,10 @@ export function readVarint(bytes: Buffer, at: number, size: number): bigint {
   return BigInt.asIntN(size * 8, BigInt(`0x${bytes.toString('hex', at, at + size)}`))
 }
 
+export function readDecimal(bytes: Buffer): { unscaled: bigint; scale: number } {
+  return { unscaled: readVarint(bytes, 4, bytes.length - 4), scale: bytes.readInt32BE() }
+}
+
 /** Cassandra's unsigned "vint": the first byte has a leading one for each byte that follows it. */
 export function writeVint(writer: Writer, value: bigint): void {
   const extra = Math.min(8, Math.floor((value.toString(2).length - 1) / 7))

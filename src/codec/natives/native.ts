@@ -1,4 +1,4 @@
-import type { Writer } from '../cells.js'
+import { Writer } from '../cells.js'
 import type { Comparator } from './orders.js'
 
 /** All that cqlform knows of one native type. */
@@ -15,12 +15,19 @@ export interface Native<Value = unknown> {
   readonly mayBeEmpty?: boolean
   readonly isString?: boolean
   readonly compare: Comparator
-  /** True only for what comes back equal. A `float` is the exception: it is rounded to 32 bits. */
-  is(this: void, value: unknown): value is Value
-  /** Turns another spelling of a value into the one that `is` accepts. */
-  normalise?(this: void, value: unknown): unknown
-  write(this: void, writer: Writer, value: Value): void
+  /** Turns another spelling of a value into the one that `write` accepts. */
+  normalise?(this: void, text: string): string | undefined
+  /** Writes a cell, or returns false for what would not come back equal. Only a `float` is rounded. */
+  write(this: void, writer: Writer, value: unknown): boolean
   read(this: void, bytes: Buffer, at: number, size: number): Value
   /** Part of stored cache keys, so it must never change. */
   key(this: void, value: Value): string
+}
+
+const scratch = new Writer()
+
+export function accepts({ write }: Native, value: unknown): boolean {
+  const isWritten = write(scratch, value)
+  scratch.reset()
+  return isWritten
 }

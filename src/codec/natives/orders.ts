@@ -1,5 +1,4 @@
-import { readVarint } from './integers.js'
-import { readDecimal } from './spellings.js'
+import { readDecimal, readVarint } from './integers.js'
 
 /** Orders two serialised values as the server does. */
 export type Comparator = (a: Buffer, b: Buffer) => number

@@ -1,5 +1,5 @@
 /// <reference lib="es2024.string" />
-import type { Writer } from '../cells.js'
+import { SIZE_BYTES, type Writer } from '../cells.js'
 import type { Native } from './native.js'
 import * as orders from './orders.js'
 import type { Spelling } from './spellings.js'
@@ -7,69 +7,72 @@ import type { Spelling } from './spellings.js'
 /** Up to here, a loop beats a call into Node. */
 const SHORT_TEXT = 48
 
-function writeText(writer: Writer, text: string): void {
+function writeText(writer: Writer, text: unknown): boolean {
+  if (typeof text !== 'string') return false
   const { length } = text
   if (length <= SHORT_TEXT) {
-    const start = writer.claim(length)
+    const start = writer.cell(length)
     const { bytes } = writer
     let seen = 0
     for (let index = 0; index < length; index++) seen |= bytes[start + index] = text.charCodeAt(index)
-    if (seen < 0x80) return
-    writer.at = start
+    if (seen < 0x80) return true
+    writer.at = start - SIZE_BYTES
   }
-  const start = writer.claim(length * 3)
-  writer.at = start + writer.bytes.write(text, start)
+  return writeAnyText(writer, text)
+}
+
+function writeAnyText(writer: Writer, text: string): boolean {
+  if (!text.isWellFormed()) return false
+  const start = writer.open()
+  const at = writer.claim(text.length * 3)
+  writer.at = at + writer.bytes.write(text, at)
+  return writer.close(start)
+}
+
+/** What all the types that JavaScript holds as a string share. */
+export const anyString = {
+  isString: true,
+  compare: orders.byBytes,
+  key: (value: string): string => JSON.stringify(value),
 }
 
 export const text: Native<string> = {
+  ...anyString,
   expected: 'a string with no lone surrogate',
   builtIn: { tag: 'StringType', name: 'string' },
   mayBeEmpty: true,
-  isString: true,
-  compare: orders.byBytes,
-  is: (value): value is string => typeof value === 'string' && value.isWellFormed(),
   write: writeText,
   read: (bytes, at, size) => bytes.toString(undefined, at, at + size),
-  key: (value) => JSON.stringify(value),
 }
 
 export const ascii: Native<string> = {
   ...text,
   expected: 'an ASCII string',
   builtIn: undefined,
-  is: (value): value is string => typeof value === 'string' && !/\P{ASCII}/u.test(value),
+  write: (writer, value) => typeof value === 'string' && !/\P{ASCII}/u.test(value) && writeText(writer, value),
 }
 
 export const blob: Native<Buffer> = {
   expected: 'a Buffer',
   mayBeEmpty: true,
   compare: orders.byBytes,
-  is: (value) => Buffer.isBuffer(value),
-  write: (writer, value) => writer.append(value),
+  write: (writer, value) => Buffer.isBuffer(value) && writer.bytesCell(value),
   // A copy, so that a small value does not keep a whole response alive.
   read: (bytes, at, size) => Buffer.from(bytes.subarray(at, at + size)),
   key: (value) => `0x${value.toString('hex')}`,
 }
 
-export function spelt(
-  spelling: Spelling,
-  rest: Pick<Native, 'expected' | 'compare' | 'size' | 'packs'>,
-): Native<string> {
-  // `write` follows `is` on the same value, and need not parse it again.
-  let last: { text: string; bytes: Buffer | undefined } | undefined
-  const parse = (text: string): Buffer | undefined =>
-    (last = last?.text === text ? last : { text, bytes: spelling.parse(text) }).bytes
-  const normalise = (value: unknown): string | undefined => {
-    const bytes = typeof value === 'string' ? parse(value) : undefined
-    return bytes && spelling.print(bytes)
-  }
+export function spelt({ parse, print }: Spelling): Omit<Native<string>, 'expected'> {
   return {
-    ...rest,
-    isString: true,
-    normalise,
-    is: (value): value is string => typeof value === 'string' && normalise(value) === value,
-    write: (writer, value) => writer.append(parse(value) as Buffer),
-    read: (bytes, at, size) => spelling.print(bytes.subarray(at, at + size)),
-    key: text.key,
+    ...anyString,
+    normalise(text) {
+      const bytes = parse(text)
+      return bytes && print(bytes)
+    },
+    write(writer, value) {
+      const bytes = typeof value === 'string' ? parse(value) : undefined
+      return bytes !== undefined && print(bytes) === value && writer.bytesCell(bytes)
+    },
+    read: (bytes, at, size) => print(bytes.subarray(at, at + size)),
   }
 }

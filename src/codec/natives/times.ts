@@ -1,10 +1,12 @@
 import { types } from 'node:util'
-import { malformed } from '../cells.js'
+import { int32At, malformed } from '../cells.js'
 import { Refusal } from '../refusal.js'
-import { fromZigzag, readVint, toZigzag, writeVint } from './integers.js'
+import { fitsBits, fromZigzag, readVint, toZigzag, writeVint } from './integers.js'
 import type { Native } from './native.js'
-import { int, long } from './numbers.js'
+import { isInteger } from './numbers.js'
 import * as orders from './orders.js'
+import * as spellings from './spellings.js'
+import { spelt } from './strings.js'
 
 /** CQL's `duration`. The three parts do not convert into each other, and share one sign. */
 export interface CqlDuration {
@@ -16,14 +18,14 @@ export interface CqlDuration {
 export const duration: Native<CqlDuration> = {
   expected: 'a duration: { months, days, nanoseconds }, all of one sign, with nanoseconds a bigint',
   compare: orders.byBytes,
-  is(value): value is CqlDuration {
+  write(writer, value) {
     const { months, days, nanoseconds } = (value ?? {}) as Partial<CqlDuration>
-    if (!int.is(months) || !int.is(days) || !long.is(nanoseconds)) return false
+    if (!isInteger(months, 4) || !isInteger(days, 4) || !fitsBits(nanoseconds, 64)) return false
     const parts = [months, days, nanoseconds]
-    return parts.every((part) => part >= 0) || parts.every((part) => part <= 0)
-  },
-  write(writer, { months, days, nanoseconds }) {
-    for (const part of [months, days, nanoseconds]) writeVint(writer, toZigzag(BigInt(part)))
+    if (parts.some((part) => part < 0) && parts.some((part) => part > 0)) return false
+    const start = writer.open()
+    for (const part of parts) writeVint(writer, toZigzag(BigInt(part)))
+    return writer.close(start)
   },
   read(bytes, at, size) {
     const months = readVint(bytes, at)
@@ -52,16 +54,24 @@ export const timestamp: Native<Date> = {
   size: 8,
   packs: true,
   compare: orders.bySignedBytes,
-  is: (value): value is Date => isDate(value) && !Number.isNaN(value.getTime()),
   write(writer, value) {
-    const milliseconds = value.getTime()
-    writer.int32(Math.floor(milliseconds / HIGH_WORD))
-    writer.int32(milliseconds | 0)
+    const milliseconds = isDate(value) ? value.getTime() : NaN
+    if (Number.isNaN(milliseconds)) return false
+    const start = writer.cell(8)
+    writer.view.setInt32(start, Math.floor(milliseconds / HIGH_WORD))
+    writer.view.setInt32(start + 4, milliseconds)
+    return true
   },
   read(bytes, at) {
-    const milliseconds = bytes.readInt32BE(at) * HIGH_WORD + bytes.readUInt32BE(at + 4)
+    const milliseconds = int32At(bytes, at) * HIGH_WORD + (int32At(bytes, at + 4) >>> 0)
     if (Math.abs(milliseconds) > LATEST_DATE) throw new Refusal('is beyond the range of a Date')
     return new Date(milliseconds)
   },
   key: (value) => `"${value.toISOString()}"`,
+}
+
+export const time: Native<string> = {
+  ...spelt(spellings.time),
+  expected: "a time spelt like '09:30:00' or '09:30:00.250', with as few of 0, 3, 6 or 9 places as it needs",
+  size: 8,
 }
