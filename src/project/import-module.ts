@@ -3,14 +3,17 @@ import { createRequire } from 'node:module'
 import { relative } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import type * as Jiti from 'jiti'
-import { CqlformError, type Diagnostic, isCqlformError, messageOf, type SourceLocation } from '../base/diagnostic.js'
+import { CqlformError, type Diagnostic, isCqlformError, messageOf } from '../base/diagnostic.js'
 import { framesOf } from '../declare/declaration.js'
 import { ownModulesFor } from './own-modules.js'
+
+/** How a message spells a file's path. */
+export type ShowPath = (path: string) => string
 
 const OWN_CODE = fileURLToPath(new URL('..', import.meta.url))
 
 /** Runs a TypeScript or JavaScript file, without a type check, and returns its exports. Throws `CqlformError`. */
-export async function importModule(file: string): Promise<Record<string, unknown>> {
+export async function importModule(file: string, show: ShowPath = fromHere): Promise<Record<string, unknown>> {
   try {
     const path = await realpath(file)
     // `require` loads jiti about 60 ms sooner than `import` does.
@@ -18,25 +21,25 @@ export async function importModule(file: string): Promise<Record<string, unknown
     const jiti = createJiti(path, { moduleCache: false, tsconfigPaths: true, ...(await ownModulesFor(path)) })
     return await jiti.import(path)
   } catch (error) {
-    throw new CqlformError(explain(error, file), [], { cause: error })
+    throw new CqlformError(explain(error, file, show), [], { cause: error })
   }
 }
 
-/** Files are shown from the working folder. */
-export function fromHere(at: SourceLocation): SourceLocation {
-  return { ...at, file: relative('', at.file) }
+export function fromHere(path: string): string {
+  const near = relative('', path)
+  return near.startsWith('..') ? path : near
 }
 
-function explain(error: unknown, file: string): Diagnostic {
+function explain(error: unknown, file: string, show: ShowPath): Diagnostic {
   const text = messageOf(error)
-  const start = `${relative('', file)} could not be loaded:`
+  const start = `${show(file)} could not be loaded:`
   const [, mistake, path = '', line, column] = /^ParseError: (.*?)\s*\n\s*(.+):(\d+):(\d+)$/s.exec(text) ?? []
   if (mistake) {
-    const at = fromHere({ file: path, line: Number(line), column: Number(column) + 1 })
+    const at = { file: show(path), line: Number(line), column: Number(column) + 1 }
     return { code: 'module-failed', message: `${start} ${mistake}`, at }
   }
   const frame = framesOf(error instanceof Error && error.stack).find(({ file }) => !isLibrary(file))
-  const at = frame && fromHere(frame)
+  const at = frame && { ...frame, file: show(frame.file) }
   if (isCqlformError(error)) return { at, ...(error.diagnostics[0] as Diagnostic) }
   return { code: 'module-failed', message: `${start} ${text.replace(/\nRequire stack:.*/s, '')}`, at }
 }

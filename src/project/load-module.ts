@@ -1,4 +1,3 @@
-import { realpath } from 'node:fs/promises'
 import { CqlformError, type Diagnostic, isCqlformError, type SourceLocation } from '../base/diagnostic.js'
 import { reachable } from '../base/graph.js'
 import { parseTerm, parseWhere } from '../cql/parse.js'
@@ -7,15 +6,21 @@ import { type FragmentParser, sourceOf } from '../declare/draft.js'
 import { BUILT_IN_MASKS } from '../model/rules/masks.js'
 import type { Mask } from '../model/schema.js'
 import type { Source } from '../model/source.js'
-import { fromHere, importModule } from './import-module.js'
+import { fromHere, importModule, type ShowPath } from './import-module.js'
 
 const parse: FragmentParser = { term: parseTerm, where: parseWhere, mask: parseMask }
 
+export interface ModuleOptions {
+  /** For declarations that name none. */
+  readonly keyspace: string
+  readonly show?: ShowPath
+}
+
 /** All that a TypeScript or JavaScript module declares. A module that fails gives a source with that one error. */
-export async function loadModule(file: string, { keyspace }: { readonly keyspace: string }): Promise<Source> {
+export async function loadModule(file: string, { keyspace, show = fromHere }: ModuleOptions): Promise<Source> {
   let exports: Record<string, unknown>
   try {
-    exports = await importModule(file)
+    exports = await importModule(file, show)
   } catch (error) {
     if (isCqlformError(error)) return failedSource(error.diagnostics)
     throw error
@@ -23,10 +28,9 @@ export async function loadModule(file: string, { keyspace }: { readonly keyspace
   const declarations = [...reachable<unknown>(Object.values(exports), contentsOf)].filter(isDeclaration)
   if (declarations.length === 0) {
     const fix = 'Export each table, cached method and saga.'
-    return failedSource([{ code: 'nothing-declared', message: `${file} exports no declaration.`, fix }])
+    return failedSource([{ code: 'nothing-declared', message: `${show(file)} exports no declaration.`, fix }])
   }
-  const path = await realpath(file)
-  const locate = (at: SourceLocation): SourceLocation => (at.file === path ? { ...at, file } : fromHere(at))
+  const locate = (at: SourceLocation): SourceLocation => ({ ...at, file: show(at.file) })
   return sourceOf(declarations, keyspace, { parse, locate })
 }
 
