@@ -9,19 +9,24 @@ process.chdir(fileURLToPath(new URL('..', import.meta.url)))
 const onlyCli = process.argv.includes('--cli')
 rmSync(onlyCli ? 'dist/cli' : 'dist', { recursive: true, force: true })
 
+// One CommonJS file, since that is what launch.ts can keep compiled. An import() in the source still runs its module
+// only when it is reached.
 await build({
-  entryPoints: ['src/cli/main.ts'],
+  entryPoints: ['src/cli/launch.ts', 'src/cli/main.ts'],
   outdir: 'dist/cli',
+  outExtension: { '.js': '.cjs' },
   bundle: true,
-  splitting: true,
-  format: 'esm',
+  format: 'cjs',
   platform: 'node',
   target: 'node20.19',
+  supported: { 'dynamic-import': false },
+  define: { 'import.meta.url': 'bundleUrl' },
+  banner: { js: "'use strict';const bundleUrl=require('node:url').pathToFileURL(__filename).href;" },
   minifyWhitespace: true,
   minifySyntax: true,
-  // The driver stays outside, so that a config's auth provider or policy extends the classes that we use.
+  lineLimit: 500,
+  // The driver stays outside, so that users' configs and scripts share its classes with us.
   external: ['cassandra-driver', 'jiti', 'typescript', '@nats-io/*', '@opentelemetry/api'],
-  banner: { js: "import{createRequire as makeRequire}from'node:module';const require=makeRequire(import.meta.url);" },
   logLevel: 'warning',
 })
 

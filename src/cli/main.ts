@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { Config, Help, type Interfaces, settings } from '@oclif/core'
 import { normalizeArgv } from '@oclif/core/help'
@@ -6,34 +8,32 @@ import { didYouMean } from '../base/suggest.js'
 import { commands } from './commands/index.js'
 import { reportFailure } from './failure.js'
 
-// oclif imports this module again to find them.
+// oclif loads this module to find them.
 export { commands }
 
-export function loadConfig(manifest: { version: string; description: string }, root: URL): Promise<Config> {
+function loadConfig(): Promise<Config> {
   // Otherwise NODE_ENV=test or development in a user's shell makes oclif look for our TypeScript sources.
   settings.enableAutoTranspile = false
   const oclif: Interfaces.OclifConfiguration = {
     bin: 'cqlform',
     topicSeparator: ' ',
-    commands: { strategy: 'explicit', target: './dist/cli/main.js', identifier: 'commands' },
+    commands: { strategy: 'explicit', target: './dist/cli/main.cjs', identifier: 'commands' },
     topics: {
       fallback: { description: 'Inspect and steer the fallback cache of running applications.' },
       saga: { description: 'Inspect sagas, and ask running processes to retry, compensate or replay.' },
     },
     helpOptions: { maxWidth: Math.min(process.stdout.columns || 120, 120), flagSortOrder: 'none' },
   }
-  const pjson = { ...manifest, name: 'cqlform', type: 'module', oclif }
-  return Config.load({ root: fileURLToPath(root), pjson, ignoreManifest: true, userPlugins: false, devPlugins: false })
+  const root = fileURLToPath(new URL('../..', import.meta.url))
+  const { name, version, description } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')) as Interfaces.PJSON
+  const pjson = { name, version, description: String(description), oclif }
+  return Config.load({ root, pjson, ignoreManifest: true, userPlugins: false, devPlugins: false })
 }
 
 /** Runs one command line, and ends the process. */
-export async function main(
-  argv: string[],
-  manifest: { version: string; description: string },
-  root: URL,
-): Promise<never> {
+export async function main(argv: string[]): Promise<never> {
   try {
-    await dispatch(argv, await loadConfig(manifest, root))
+    await dispatch(argv, await loadConfig())
   } catch (error) {
     await reportFailure(error, argv)
   }

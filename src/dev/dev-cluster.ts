@@ -1,9 +1,10 @@
 import { join } from 'node:path'
+import { cacheDirectory } from '../base/cache-directory.js'
 import { CqlformError } from '../base/diagnostic.js'
 import { plural } from '../base/text.js'
 import { withSession } from '../cluster/connect.js'
 import { LocalCluster } from './local-cluster.js'
-import { cacheDirectory, type ServerVersion } from './releases.js'
+import type { ServerVersion } from './releases.js'
 import { CLUSTER_NAME } from './spec.js'
 
 /** The one cluster of `cqlform dev`, which outlives the command that starts it. */

@@ -3,8 +3,9 @@ import { existsSync } from 'node:fs'
 import { mkdir, mkdtemp, rename, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
+import { cacheDirectory } from '../base/cache-directory.js'
 import { CqlformError, messageOf } from '../base/diagnostic.js'
-import { cacheDirectory, RELEASES, type ServerVersion } from './releases.js'
+import { RELEASES, type ServerVersion } from './releases.js'
 
 /** The folder with Apache's `cassandra-all` and all that it needs. Maven fetches them the first time. */
 export async function fetchJars(version: ServerVersion, onProgress?: (message: string) => void): Promise<string> {
