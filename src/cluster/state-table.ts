@@ -2,7 +2,8 @@ import { createHash, randomBytes } from 'node:crypto'
 import type { QueryOptions } from 'cassandra-driver'
 import { groupBy } from '../base/collections.js'
 import { quoteQualified } from '../cql/quote.js'
-import { CONSISTENCY, type Query, type Row, type Session, textOf } from './session.js'
+import type { TextMap } from '../model/schema.js'
+import { CONSISTENCY, type Row, type Session, textOf } from './session.js'
 
 const NAME = 'cqlform_state'
 const ROWS_PER_BATCH = 200
@@ -23,24 +24,24 @@ export class StateTable {
   constructor(
     readonly session: Session,
     readonly keyspace: string,
+    /** The keyspace's, when the table was found. */
+    readonly replication: TextMap = {},
     private readonly generation = '',
   ) {
     this.name = quoteQualified({ keyspace, name: NAME })
   }
 
   /** Those of the keyspaces that have the table. */
-  static async find(
-    session: Session,
-    keyspaces: readonly string[],
-    query: Query = session.query,
-  ): Promise<StateTable[]> {
+  static async find(session: Session, keyspaces: readonly string[]): Promise<StateTable[]> {
     if (keyspaces.length === 0) return []
-    const cql = 'SELECT keyspace_name, comment FROM system_schema.tables WHERE keyspace_name IN ? AND table_name = ?'
-    const rows = await query(cql, [keyspaces, NAME])
-    const comments = new Map(rows.map((row) => [textOf(row.keyspace_name), textOf(row.comment)]))
+    const [tables, replications] = await Promise.all([
+      session.query('SELECT keyspace_name, comment FROM system_schema.tables WHERE keyspace_name IN ? AND table_name = ?', [keyspaces, NAME]),
+      readReplications(session, keyspaces),
+    ])
+    const comments = new Map(tables.map((row) => [textOf(row.keyspace_name), textOf(row.comment)]))
     return keyspaces
-      .filter((keyspace) => comments.has(keyspace))
-      .map((keyspace) => new StateTable(session, keyspace, /Generation (\w+)/.exec(comments.get(keyspace) ?? '')?.[1]))
+      .filter((name) => comments.has(name))
+      .map((name) => new StateTable(session, name, replications.get(name), /Generation (\w+)/.exec(comments.get(name) ?? '')?.[1]))
   }
 
   creation(): string {
@@ -87,4 +88,11 @@ export class StateTable {
     const rows = await this.session.query(cql, [], { consistency: CONSISTENCY.quorum, fetchSize: 1000 })
     return new Map([...groupBy(rows, (row) => textOf(row.part))].map(([part, own]) => [part, this.valuesOf(own)]))
   }
+}
+
+/** By name, for those of the keyspaces that exist. */
+export async function readReplications(session: Session, keyspaces: readonly string[]): Promise<Map<string, TextMap>> {
+  const cql = 'SELECT keyspace_name, toJson(replication) AS json FROM system_schema.keyspaces WHERE keyspace_name IN ?'
+  const rows = await session.query(cql, [keyspaces])
+  return new Map(rows.map((row) => [textOf(row.keyspace_name), JSON.parse(textOf(row.json)) as TextMap]))
 }

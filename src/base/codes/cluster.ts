@@ -61,5 +61,5 @@ export const clusterCodes = {
     'A data script failed or was interrupted, so it may have done part of its work. Run it again from the start with `--rerun NAME`, or record it as done with `--mark-run NAME`.',
   'script-failed':
     'A data script threw, or the server refused one of its statements. Later scripts, and drops, were skipped. The next `apply` asks for `--rerun` or `--mark-run`.',
-  'invalid-option': 'An option is missing, or names something that does not exist. The message says which.',
+  'invalid-argument': 'An option is missing, or names something that does not exist. The message says which.',
 } as const

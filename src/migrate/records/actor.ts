@@ -1,0 +1,48 @@
+import { randomBytes } from 'node:crypto'
+import { hostname, userInfo } from 'node:os'
+import { promisify } from 'node:util'
+import { formatDuration } from '../../base/duration.js'
+import type { ActorOptions } from '../options.js'
+import type { Actor } from '../results.js'
+
+const USER_VARIABLES = ['GITHUB_ACTOR', 'GITLAB_USER_LOGIN', 'BUILD_USER_ID', 'CIRCLE_USERNAME']
+const COMMIT_VARIABLES = ['GITHUB_SHA', 'CI_COMMIT_SHA', 'GIT_COMMIT', 'CIRCLE_SHA1']
+
+export async function identify(options: ActorOptions & { cwd?: string; project?: string }): Promise<Actor> {
+  const fromCi = (names: string[]): string | undefined => names.map((name) => process.env[name]).find(Boolean)
+  return {
+    user: options.actor ?? fromCi(USER_VARIABLES) ?? localUser(),
+    host: hostname(),
+    pid: process.pid,
+    commit: options.commit ?? fromCi(COMMIT_VARIABLES) ?? (await gitHead(options.cwd)),
+    project: options.project,
+  }
+}
+
+function localUser(): string {
+  try {
+    return userInfo().username
+  } catch {
+    // A container may run under a user id that has no name.
+    return `uid ${process.getuid?.()}`
+  }
+}
+
+async function gitHead(cwd: string | undefined): Promise<string | undefined> {
+  const { execFile } = await import('node:child_process')
+  const asking = promisify(execFile)('git', ['rev-parse', '--verify', 'HEAD'], { cwd, timeout: 2000 })
+  return (await asking.catch(() => undefined))?.stdout.trim()
+}
+
+export function newId(): string {
+  return randomBytes(6).toString('hex')
+}
+
+export function now(): string {
+  return new Date().toISOString()
+}
+
+export function describeActor({ user, host, pid, project, since }: Actor & { since: string }): string {
+  const age = formatDuration(Math.max(0, Date.now() - Date.parse(since)))
+  return `${user} on ${host} (${project ? `project ${project}, ` : ''}pid ${pid}, since ${age} ago)`
+}

@@ -1,0 +1,49 @@
+import { resolve } from 'node:path'
+import type { Client } from 'cassandra-driver'
+import { CqlformError, messageOf } from '../../base/diagnostic.js'
+import { sentence } from '../../cluster/failure.js'
+import { importModule } from '../../project/import-module.js'
+import type { PlanOptions } from '../options.js'
+import { isCql, type Script, statementsOf } from './load.js'
+
+/** What a data script's function is given. */
+export interface ScriptContext {
+  /** Connected, in `keyspace`, with QUORUM as its default consistency. */
+  readonly client: Client
+  /** Absent when the project has several, and names none as its default. */
+  readonly keyspace?: string
+  readonly variables: Readonly<Record<string, string>>
+  /** Aborts on Ctrl-C, and when the script's lease is lost. Stop soon after. */
+  readonly signal: AbortSignal
+  /** Shows progress. */
+  readonly log: (message: string) => void
+}
+
+/** The default export of a data script. */
+export type DataScript = (context: ScriptContext) => Promise<unknown>
+
+/** Nothing has run yet when this fails. */
+export async function compileScript(script: Script, options: PlanOptions): Promise<DataScript> {
+  if (isCql(script)) return (context) => runStatements(script, options, context)
+  const { default: run } = await importModule(resolve(options.cwd ?? '.', script.file))
+  if (typeof run === 'function') return run as DataScript
+  throw new CqlformError({
+    code: 'invalid-script',
+    message: `${script.file} has no function as its default export.`,
+    fix: 'Write: export default async function ({ client }) { ... }',
+  })
+}
+
+async function runStatements(script: Script, options: PlanOptions, { client, signal, log }: ScriptContext): Promise<void> {
+  const statements = statementsOf(script, options)
+  for (const [index, { cql, at }] of statements.entries()) {
+    signal.throwIfAborted()
+    if (index > 0 && index % 500 === 0) log(`${index} of ${statements.length} statements`)
+    await client.execute(cql).catch((error: unknown) => {
+      // The server's message may quote the statement.
+      const why = /\bpassword\b/i.test(cql) ? messageOf(error).replace(/'.*'|\(.*\)/gs, '...') : messageOf(error)
+      const message = `${script.file} failed at statement ${index + 1} of ${statements.length}: ${sentence(why)}`
+      throw new CqlformError({ code: 'script-failed', message, ...(why === messageOf(error) && { at }) })
+    })
+  }
+}

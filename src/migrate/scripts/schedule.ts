@@ -1,0 +1,85 @@
+import type { Diagnostic } from '../../base/diagnostic.js'
+import { didYouMean } from '../../base/text.js'
+import type { Project } from '../project.js'
+import { describeActor } from '../records/actor.js'
+import type { ScriptRecord } from '../records/formats.js'
+import type { Ledger } from '../records/ledger.js'
+import type { PlannedScript } from '../results.js'
+import { checkScript, kindOfScript, type Script } from './load.js'
+
+export interface Schedule {
+  readonly scripts: readonly PlannedScript[]
+  readonly errors: readonly Diagnostic[]
+  /** Backfills that are pending, and that this run will not finish. */
+  readonly holdingDrops: readonly string[]
+}
+
+type Verdict = Pick<PlannedScript, 'action' | 'reason'> | Diagnostic | undefined
+
+/** What to do about each script. `isNew` says that there is no table yet, and so nothing to backfill. */
+export function scheduleScripts({ scripts: files, options }: Project, ledger: Ledger, isNew: boolean): Schedule {
+  const { project, rerun = [], markRun = [], targets } = options
+  const records = ledger.scripts(project)
+  const running = new Map(ledger.leases.flatMap(({ holder }) => (holder.project === project ? [[holder.script, holder]] : [])))
+  const present = new Set(files.map(({ name }) => name))
+  const absent = [...records].filter(([name]) => !present.has(name))
+  // A file that was only renamed must not run again.
+  const byChecksum = new Map(absent.flatMap(([, record]) => record.checksums.map((checksum) => [checksum, record])))
+  const isMarked = (name: string): boolean => markRun.includes(name) || markRun.includes('all')
+  let deferral = options.deferBackfills ? 'Backfills are deferred.' : undefined
+
+  const judge = (script: Script): Verdict => {
+    const { name, kind, checksum } = script
+    const record = records.get(name) ?? byChecksum.get(checksum)
+    const holder = running.get(name)
+    const isDone = record?.state === 'done' && record.checksums.includes(checksum)
+    if (holder && !isDone) {
+      if (kind === 'backfill') deferral ??= `It comes after ${name}.`
+      return { action: kind === 'seed' ? 'run' : 'defer', reason: `It is being run by ${describeActor(holder)}.` }
+    }
+    if (rerun.includes(name)) return { action: 'run', reason: 'It runs again, as asked.' }
+    if (isDone) return undefined
+    if (isMarked(name)) return { action: 'mark', reason: 'It is recorded as run, as asked.' }
+    if (record) return needsChoice(script, record)
+    if (kind === 'backfill' && isNew) return { action: 'mark', reason: 'A new keyspace has nothing to backfill.' }
+    return kind === 'backfill' && deferral ? { action: 'defer', reason: deferral } : { action: 'run' }
+  }
+
+  const scripts: PlannedScript[] = []
+  const errors: Diagnostic[] = []
+  const holdingDrops: string[] = []
+  for (const script of files) {
+    const { name, kind, checksum } = script
+    const verdict = judge(script)
+    if (!verdict) continue
+    if ('code' in verdict) errors.push(verdict)
+    else scripts.push({ name, kind, checksum, ...verdict })
+    if ('action' in verdict && verdict.action === 'run') errors.push(...checkScript(script, options))
+    const isLeft = 'code' in verdict ? verdict.code === 'script-unfinished' : verdict.action === 'defer' || (verdict.action === 'run' && targets?.length)
+    if (kind === 'backfill' && isLeft) holdingDrops.push(name)
+  }
+  // Such as the backfill of a later release than this one.
+  for (const [name, { state, checksums }] of absent) {
+    if (state === 'done' || kindOfScript(name) === 'seed') continue
+    if (!markRun.includes(name)) holdingDrops.push(name)
+    else scripts.push({ name, kind: 'backfill', checksum: checksums.at(-1) ?? '', action: 'mark', reason: 'Its file is gone.' })
+  }
+  const unknown = [...rerun, ...markRun.filter((name) => name !== 'all' && !records.has(name))].filter((name) => !present.has(name))
+  for (const name of unknown) errors.push({ code: 'invalid-argument', message: `There is no script ${name}.`, fix: didYouMean(name, present) })
+  return targets?.length ? { scripts: [], errors: [], holdingDrops } : { scripts, errors, holdingDrops }
+}
+
+export function needsChoice({ name, file }: Script, { state, user, at }: ScriptRecord): Diagnostic {
+  if (state === 'done') {
+    return {
+      code: 'script-edited',
+      message: `${file} has been edited since it ran (${user}, ${at}).`,
+      fix: `Restore it, accept the edit with --mark-run ${name}, or run it again with --rerun ${name}.`,
+    }
+  }
+  return {
+    code: 'script-unfinished',
+    message: `${file} ${state === 'failed' ? 'failed' : 'was interrupted'} (${user}, ${at}), and may have done part of its work.`,
+    fix: `Run it again from the start with --rerun ${name}, or record it as done with --mark-run ${name}.`,
+  }
+}
