@@ -2,7 +2,7 @@ import pLimit from 'p-limit'
 import { groupBy } from '../base/collections.js'
 import type { Note } from '../base/diagnostic.js'
 import { keyOf, labelOf } from '../model/identity.js'
-import type { Index, View } from '../model/schema.js'
+import type { Index, SchemaObject, View } from '../model/schema.js'
 import { failureOf, noteUnchecked } from './failure.js'
 import { NODES_AT_ONCE, type NodeStatus } from './health.js'
 import { CONSISTENCY, type Query, type Session, textOf } from './session.js'
@@ -14,6 +14,11 @@ export interface Build {
   /** How many of the nodes that were asked have finished. */
   readonly done: number
   readonly nodes: number
+}
+
+/** Whether the server fills the object in the background. */
+export function needsBuild(object: SchemaObject): object is Index | View {
+  return object.kind === 'index' || object.kind === 'view'
 }
 
 const BUILT = {

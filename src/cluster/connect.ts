@@ -28,12 +28,18 @@ export async function connect(options: ConnectionOptions = {}): Promise<Session>
   }
 }
 
-export async function withSession<Result>(options: ConnectionOptions, use: (session: Session) => Promise<Result>): Promise<Result> {
+export async function withSession<Result>(
+  options: ConnectionOptions,
+  use: (session: Session) => Promise<Result>,
+): Promise<Result> {
   return usingSession(await connect(options), use)
 }
 
 /** Closes the session afterwards, and turns the driver's errors into ours. */
-export async function usingSession<Result>(session: Session, use: (session: Session) => Promise<Result>): Promise<Result> {
+export async function usingSession<Result>(
+  session: Session,
+  use: (session: Session) => Promise<Result>,
+): Promise<Result> {
   try {
     return await use(session)
   } catch (error) {

@@ -24,12 +24,14 @@ export interface AgreementOptions {
 
 const SLOW_MS = 500
 const SUSPECT_MS = 4000
+const STALE_MS = 10_000
 
 /** The nodes that a run changes: which one coordinates, which are left out, and whether the rest agree. */
 export class Fleet {
   readonly notes: Note[] = []
   private readonly byId = new Map<string, NodeStatus>()
   private chosen?: NodeStatus
+  private sinceGathered = stopwatch()
 
   private constructor(
     private readonly session: Session,
@@ -46,6 +48,7 @@ export class Fleet {
     const fleet = new Fleet(session, options)
     await fleet.check(nodes, signal)
     session.routing.prefer(fleet.coordinator.hostId)
+    fleet.sinceGathered = stopwatch()
     return fleet
   }
 
@@ -73,7 +76,17 @@ export class Fleet {
     })
   }
 
-  async check(nodes: readonly Node[], signal?: AbortSignal): Promise<void> {
+  /** After a prompt or a wait for the lease, what was found at the start may no longer hold. */
+  async refresh(signal?: AbortSignal): Promise<void> {
+    if (this.sinceGathered() < STALE_MS) return
+    await this.check(
+      this.nodes.filter(({ state }) => state !== 'down'),
+      signal,
+    )
+    this.sinceGathered = stopwatch()
+  }
+
+  private async check(nodes: readonly Node[], signal?: AbortSignal): Promise<void> {
     const { mayLeaveOut } = this.options
     const health = await checkHealth(this.session, nodes, {
       signal,

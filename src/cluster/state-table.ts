@@ -35,13 +35,19 @@ export class StateTable {
   static async find(session: Session, keyspaces: readonly string[]): Promise<StateTable[]> {
     if (keyspaces.length === 0) return []
     const [tables, replications] = await Promise.all([
-      session.query('SELECT keyspace_name, comment FROM system_schema.tables WHERE keyspace_name IN ? AND table_name = ?', [keyspaces, NAME]),
+      session.query(
+        'SELECT keyspace_name, comment FROM system_schema.tables WHERE keyspace_name IN ? AND table_name = ?',
+        [keyspaces, NAME],
+      ),
       readReplications(session, keyspaces),
     ])
     const comments = new Map(tables.map((row) => [textOf(row.keyspace_name), textOf(row.comment)]))
     return keyspaces
       .filter((name) => comments.has(name))
-      .map((name) => new StateTable(session, name, replications.get(name), /Generation (\w+)/.exec(comments.get(name) ?? '')?.[1]))
+      .map(
+        (name) =>
+          new StateTable(session, name, replications.get(name), /Generation (\w+)/.exec(comments.get(name) ?? '')?.[1]),
+      )
   }
 
   creation(): string {

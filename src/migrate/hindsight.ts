@@ -18,7 +18,11 @@ function membersOf(object: SchemaObject | undefined): Set<string> {
 }
 
 /** Declared names that are missing only because a run renamed them, as after a rollback. */
-export function findRenamedSince(desired: DesiredSchema, live: SchemaObject, { renames = [] }: ObjectRecord): Diagnostic[] {
+export function findRenamedSince(
+  desired: DesiredSchema,
+  live: SchemaObject,
+  { renames = [] }: ObjectRecord,
+): Diagnostic[] {
   if (renames.length === 0) return []
   const [declared, present] = [membersOf(desired.schema.get(keyOf(live))), membersOf(live)]
   const source = desired.sources.get(keyOf(live))

@@ -22,7 +22,10 @@ export class Ownership {
     private readonly ledger: Ledger,
   ) {
     this.ignored = (project.options.ignore ?? []).map((pattern) => {
-      const parts = pattern.trim().split('*').map((part) => part.replace(/\W/g, '\\$&'))
+      const parts = pattern
+        .trim()
+        .split('*')
+        .map((part) => part.replace(/\W/g, '\\$&'))
       return new RegExp(`^${parts.join('.*')}$`, 'i')
     })
   }
@@ -45,7 +48,10 @@ export class Ownership {
     const { options, desired } = this.project
     return (options.takeOver ?? [])
       .filter((name) => ![...desired.schema.values()].some((object) => isNamed(object, name)))
-      .map((name) => ({ code: 'invalid-argument', message: `--take-over names ${name}, which the schema does not declare.` }))
+      .map((name) => ({
+        code: 'invalid-argument',
+        message: `--take-over names ${name}, which the schema does not declare.`,
+      }))
   }
 
   isAnothers(key: ObjectKey): boolean {
@@ -68,7 +74,10 @@ export class Ownership {
     const { project, takeOver } = this.project.options
     if (project === undefined && !takeOver?.length) return []
     return [...this.project.desired.schema.values()].filter(
-      (object) => this.live.has(keyOf(object)) && !this.otherOwnerOf(object) && this.ownerOf(object) !== this.ownerToRecord(object),
+      (object) =>
+        this.live.has(keyOf(object)) &&
+        !this.otherOwnerOf(object) &&
+        this.ownerOf(object) !== this.ownerToRecord(object),
     )
   }
 
@@ -84,7 +93,9 @@ export class Ownership {
     if (this.ownerOf(object) !== undefined) return false
     const table = this.tableOf(object)
     if (!table) return this.project.options.project !== undefined
-    return this.project.desired.schema.has(keyOf(table)) ? this.otherOwnerOf(table) !== undefined : this.isForeign(table)
+    return this.project.desired.schema.has(keyOf(table))
+      ? this.otherOwnerOf(table) !== undefined
+      : this.isForeign(table)
   }
 
   /** Dropping a table takes its indexes and triggers along, so their owners count too. */

@@ -9,7 +9,10 @@ import type { ProjectOptions, Replication } from './options.js'
 export function withReplication(desired: DesiredSchema, given: ProjectOptions['replication']): DesiredSchema {
   if (!given || desired.unreadable) return desired
   const isByKeyspace = Object.values(given).every((value) => typeof value === 'object')
-  const wanted = (isByKeyspace ? Object.entries(given) : desired.keyspaces.map((name) => [name, given])) as [string, Replication][]
+  const wanted = (isByKeyspace ? Object.entries(given) : desired.keyspaces.map((name) => [name, given])) as [
+    string,
+    Replication,
+  ][]
   const statements = wanted.map(([name, replication]) => {
     if (!desired.keyspaces.includes(name)) {
       const message = `Replication is set for ${name}, but the schema has only ${listed(desired.keyspaces)}.`

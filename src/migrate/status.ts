@@ -1,6 +1,106 @@
+import { isCqlformError } from '../base/diagnostic.js'
+import { formatDuration, toMilliseconds } from '../base/duration.js'
+import { listed, plural } from '../base/text.js'
+import { BuildWatch, needsBuild } from '../cluster/builds.js'
+import { withSession } from '../cluster/connect.js'
+import { checkHealth } from '../cluster/health.js'
+import type { Session } from '../cluster/session.js'
+import { pause, stopwatch } from '../cluster/waiting.js'
+import { compareNaturally } from '../project/find-files.js'
 import type { StatusOptions } from './options.js'
+import { loadProject, type Project, withProject } from './project.js'
 import type { StatusResult } from './results.js'
+import { describeBuilds } from './run/await-builds.js'
+import { kindOfScript } from './scripts/load.js'
+import { type Survey, surveySteadily } from './survey.js'
 
-export function status(_options: StatusOptions): Promise<StatusResult> {
-  return Promise.reject(new Error('status is not written yet'))
+/** Where the cluster stands against the schema. It writes nothing. */
+export function status(options: StatusOptions): Promise<StatusResult> {
+  if (options.wait) return waitUntilReady(options)
+  return withProject(
+    options,
+    () => loadProject(options),
+    async (session, project) => inspect(session, project, await surveySteadily(session, project)),
+  )
+}
+
+async function inspect(
+  session: Session,
+  { options }: Project,
+  { plan, topology, live, ledger }: Survey,
+): Promise<StatusResult> {
+  const health = await checkHealth(session, topology.nodes, { signal: options.signal })
+  const declared = plan.graph.flatMap(({ key }) => live.get(key) ?? []).filter(needsBuild)
+  const watch = new BuildWatch(session, declared, health.nodes)
+  const builds = await watch.pending()
+  const versions = new Set(health.nodes.filter(({ state }) => state !== 'down').map((node) => node.schemaVersion))
+  const result = {
+    ...plan,
+    notes: [...plan.notes, ...health.notes, ...watch.notes],
+    nodes: health.nodes.toSorted((a, b) =>
+      compareNaturally(`${a.datacenter} ${a.address}`, `${b.datacenter} ${b.address}`),
+    ),
+    agreed: versions.size <= 1,
+    leases: ledger.leases.map(({ holder }) => holder),
+    builds,
+  }
+  return { ...result, ready: awaitedOfSchema(result) === undefined && result.agreed && builds.length === 0 }
+}
+
+/** A backfill may follow the rollout, so nobody waits for one, nor for what has gone wrong with one. */
+function awaitedOfSchema({ errors, steps, scripts }: Survey['plan']): string | undefined {
+  const error = errors.find(({ code, object = '' }) => !code.startsWith('script-') || kindOfScript(object) === 'seed')
+  if (error) return error.message
+  if (steps.length > 0)
+    return `Pending: ${plural(steps.length, 'statement')}, on ${listed([...new Set(steps.map(({ object }) => object))])}.`
+  const seeds = scripts.filter(({ kind }) => kind === 'seed').map(({ name }) => name)
+  return seeds.length > 0 ? `Pending: ${listed(seeds)}.` : undefined
+}
+
+/** The errors of a cluster that is still starting. Its first role appears only after it opens its port. */
+const PASSING = ['cannot-connect', 'request-failed', 'authentication-failed']
+
+async function waitUntilReady(options: StatusOptions): Promise<StatusResult> {
+  const timeoutMs = toMilliseconds(options.timeout ?? '10m', '--timeout')
+  const project = await loadProject(options)
+  const elapsed = stopwatch()
+  let shown = ''
+  const pauseFor = (reason: string): Promise<void> => {
+    if (reason !== shown) options.onProgress?.({ kind: 'not-ready', reason })
+    shown = reason
+    // Many pods may be waiting at once, so they spread out.
+    return pause(Math.min(2000, 200 + elapsed() / 10) * (0.75 + Math.random() / 2), options.signal)
+  }
+  const watch = async (session: Session): Promise<StatusResult> => {
+    for (;;) {
+      const survey = await surveySteadily(session, project)
+      // No wait mends a mistake in the files.
+      const isLast = elapsed() >= timeoutMs || project.desired.errors.length > 0
+      let reason = awaitedOfSchema(survey.plan)
+      if (reason === undefined || isLast) {
+        const result = await inspect(session, project, survey)
+        if (result.ready)
+          return {
+            ...result,
+            errors: [],
+            notes: [...result.notes, ...result.errors.map(({ message }) => ({ message }))],
+          }
+        if (project.desired.errors.length > 0) return result
+        reason ??= result.agreed
+          ? `Still building: ${describeBuilds(result.builds)}.`
+          : 'The nodes do not agree on the schema.'
+        const message = `The schema is not ready after ${formatDuration(timeoutMs)}. ${reason}`
+        if (isLast) return { ...result, errors: [...result.errors, { code: 'not-ready', message }] }
+      }
+      await pauseFor(reason)
+    }
+  }
+  for (;;) {
+    try {
+      return await withSession(options, watch)
+    } catch (error) {
+      if (!isCqlformError(error) || !PASSING.includes(error.code) || elapsed() >= timeoutMs) throw error
+      await pauseFor(error.diagnostics[0]?.message ?? error.message)
+    }
+  }
 }

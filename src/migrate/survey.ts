@@ -17,6 +17,7 @@ import { type Care, readLedger } from './records/read-ledger.js'
 import type { ClusterSummary, PlanResult } from './results.js'
 import { checkSaved } from './saved/check.js'
 import { scheduleScripts } from './scripts/schedule.js'
+import { summarise } from './summary.js'
 
 /** All that a plan needs from the cluster. */
 export interface Snapshot {
@@ -33,11 +34,6 @@ export interface Survey extends Snapshot {
   readonly claims: readonly SchemaObject[]
 }
 
-export function summarise({ routing }: Session, { name, version, nodes }: Topology): ClusterSummary {
-  const datacenters = [...new Set(nodes.map(({ datacenter }) => datacenter))].sort()
-  return { name, version, nodes: nodes.length, datacenters, contactPoint: routing.host(routing.preferredId)?.address ?? '' }
-}
-
 /** From the node that the session asks first, and from no other. */
 export function readLive(session: Session, { desired }: Project): Promise<Schema> {
   return readSchema(session.on(session.routing.preferredId), desired.keyspaces)
@@ -51,7 +47,13 @@ export async function takeSurvey(session: Session, project: Project, care: Care,
     readLive(session, project),
     readLedger(session, project.desired.keyspaces, care),
   ])
-  return planFrom(project, { cluster: known?.cluster ?? summarise(session, topology), topology, settings, live, ledger })
+  return planFrom(project, {
+    cluster: known?.cluster ?? summarise(session, topology),
+    topology,
+    settings,
+    live,
+    ledger,
+  })
 }
 
 /** Without the lease, the reads may straddle another runner's statement. So an error must be seen twice to count. */
@@ -72,7 +74,9 @@ export function planFrom(project: Project, snapshot: Snapshot): Survey {
   const { live, ledger, cluster, settings } = snapshot
   const { options, desired, saved } = project
   const ownership = new Ownership(project, live, ledger)
-  const isNew = ![...live.values()].some((each) => each.kind === 'table' && !isInternal(each) && !ownership.isSomeoneElses(each))
+  const isNew = ![...live.values()].some(
+    (each) => each.kind === 'table' && !isInternal(each) && !ownership.isSomeoneElses(each),
+  )
   const schedule = scheduleScripts(project, ledger, isNew)
   const isPruneHeld = options.prune && schedule.holdingDrops.length > 0
   const planned = planChanges({
@@ -81,12 +85,16 @@ export function planFrom(project: Project, snapshot: Snapshot): Survey {
     capabilities: capabilitiesOf(snapshot.topology, settings),
     prune: options.prune && !isPruneHeld,
     targets: options.targets,
-    isForeign: (object) => ownership.isForeign(object) || (saved !== undefined && !Object.hasOwn(saved.before, keyOf(object))),
+    isForeign: (object) =>
+      ownership.isForeign(object) || (saved !== undefined && !Object.hasOwn(saved.before, keyOf(object))),
     review: (change, object) => {
       if (!object) return {}
       const record = ledger.object(object)
       const isAddition = change.kind === 'AddField' || change.kind === 'AddColumns'
-      const errors = [...ownership.objections(change, object), ...(isAddition ? findRenamedSince(desired, object, record) : [])]
+      const errors = [
+        ...ownership.objections(change, object),
+        ...(isAddition ? findRenamedSince(desired, object, record) : []),
+      ]
       return { errors, hazards: findManualChanges(change, object, record) }
     },
   })
@@ -111,17 +119,25 @@ export function planFrom(project: Project, snapshot: Snapshot): Survey {
     holds,
     pending: planned.steps.length > 0 || schedule.scripts.some(({ action }) => action !== 'defer'),
   }
-  return { ...snapshot, claims, plan: saved ? { ...plan, errors: [...checkSaved(saved, plan, snapshot), ...plan.errors] } : plan }
+  return {
+    ...snapshot,
+    claims,
+    plan: saved ? { ...plan, errors: [...checkSaved(saved, plan, snapshot), ...plan.errors] } : plan,
+  }
 }
 
 function describeClaims(project: string | undefined, claims: readonly SchemaObject[]): string {
   const what = `${plural(claims.length, 'existing object')}: ${listed(claims.map(labelOf))}`
-  return project ? `apply records the project ${project} as the owner of ${what}.` : `apply clears the owner of ${what}.`
+  return project
+    ? `apply records the project ${project} as the owner of ${what}.`
+    : `apply clears the owner of ${what}.`
 }
 
 /** To the planner, a key column under its old name is a changed key. The records know better. */
 function explainRenamedKeys({ errors, graph }: Plan, { desired }: Project, { live, ledger }: Snapshot): Diagnostic[] {
-  const failed = new Map(graph.filter(({ kind, state }) => kind === 'table' && state === 'failed').map(({ object, key }) => [object, key]))
+  const failed = new Map(
+    graph.filter(({ kind, state }) => kind === 'table' && state === 'failed').map(({ object, key }) => [object, key]),
+  )
   return errors.flatMap((error) => {
     const key = error.code === 'key-changed' ? failed.get(error.object ?? '') : undefined
     const table = key && live.get(key)

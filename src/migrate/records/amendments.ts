@@ -32,18 +32,27 @@ export function amendObjects(
     const isInDoubt = ledger.books.get(declared.keyspace)?.doubt && !comingTo.has(key)
     if ((!present && !comingTo.has(key)) || ownership.otherOwnerOf(declared) || isInDoubt) return []
     const before = present ? ledger.object(declared) : {}
-    const renames = [...(before.renames ?? []), ...changes(comingTo.get(key)).flatMap((each) => ('renames' in each ? each.renames : []))]
-    const options = { ...before.options, ...(present && optionsAsMeant(declared, present, changes(appliedTo.get(key)))) }
+    const renames = [
+      ...(before.renames ?? []),
+      ...changes(comingTo.get(key)).flatMap((each) => ('renames' in each ? each.renames : [])),
+    ]
+    const options = {
+      ...before.options,
+      ...(present && optionsAsMeant(declared, present, changes(appliedTo.get(key)))),
+    }
     const record: ObjectRecord = {
       ...before,
       owner: ownership.ownerToRecord(declared),
-      renames: renames.length > 0 ? [...new Map(renames.map((each) => [JSON.stringify(each), each])).values()] : undefined,
+      renames:
+        renames.length > 0 ? [...new Map(renames.map((each) => [JSON.stringify(each), each])).values()] : undefined,
       options: Object.keys(options).length > 0 ? options : undefined,
     }
     const isEmpty = Object.values(record).every((value) => value === undefined)
     return [[declared.keyspace, ROW.object(key), isEmpty ? null : store(ObjectRecord, record)]]
   })
-  const gone = ledger.rows(ROW.object('')).filter(({ name }) => !live.has(name as ObjectKey) && !comingTo.has(name as ObjectKey))
+  const gone = ledger
+    .rows(ROW.object(''))
+    .filter(({ name }) => !live.has(name as ObjectKey) && !comingTo.has(name as ObjectKey))
   return [...amendments, ...gone.map(({ keyspace, name }): Amendment => [keyspace, ROW.object(name), null])]
 }
 

@@ -14,7 +14,11 @@ const Actor = t.intersection([
   t.partial({ commit: t.string, project: t.string }),
 ])
 
-export const HolderRecord = t.intersection([Actor, t.type({ id: t.string, since: t.string }), t.partial({ script: t.string })])
+export const HolderRecord = t.intersection([
+  Actor,
+  t.type({ id: t.string, since: t.string }),
+  t.partial({ script: t.string }),
+])
 
 export const HoldRecord = t.intersection([Actor, t.type({ reason: t.string, since: t.string })])
 

@@ -15,7 +15,9 @@ export const detailsOf = (id: string): string => `history:${id}`
 
 const STATEMENTS_PER_ROW = 200
 
-export type Heading = Actor & Pick<EntryRecord, 'action' | 'subject' | 'passedHold'> & Partial<Pick<EntryRecord, 'id' | 'allowed'>>
+export type Heading = Actor &
+  Pick<EntryRecord, 'action' | 'subject' | 'passedHold'> &
+  Partial<Pick<EntryRecord, 'id' | 'allowed'>>
 
 /**
  * One entry of the history, as it is written. The statements go in first. Each outcome is written while the next
@@ -36,7 +38,8 @@ export class Journal {
   ) {
     this.entry = { id: newId(), allowed: [], ...heading, outcome: 'running', startedAt: now(), errors: [] }
     this.own = groupBy(steps, ({ change }) => targetOf(change).keyspace)
-    for (const group of this.own.values()) for (const [position, step] of group.entries()) this.positions.set(step, position)
+    for (const group of this.own.values())
+      for (const [position, step] of group.entries()) this.positions.set(step, position)
     this.isHinted = this.entry.allowed.includes('no-lease')
   }
 
@@ -44,7 +47,13 @@ export class Journal {
     const details = this.tables.map((table) => {
       const statements = (this.own.get(table.keyspace) ?? []).map(({ object, cql }) => ({ object, cql }))
       const starts = statements.flatMap((_, index) => (index % STATEMENTS_PER_ROW === 0 ? [index] : []))
-      const rows = starts.map((start) => [`statements:${start}`, store(StatementsRecord, { statements: statements.slice(start, start + STATEMENTS_PER_ROW) })] as const)
+      const rows = starts.map(
+        (start) =>
+          [
+            `statements:${start}`,
+            store(StatementsRecord, { statements: statements.slice(start, start + STATEMENTS_PER_ROW) }),
+          ] as const,
+      )
       return Promise.all(rows.map((row) => this.write(table, detailsOf(this.entry.id), [row])))
     })
     await Promise.all([...details, this.writeEntry(this.entry)])

@@ -87,7 +87,9 @@ export class Ledger {
   async amend(amendments: readonly Amendment[], consistency?: Parameters<StateTable['write']>[2]): Promise<void> {
     await Promise.all(
       [...this.books].map(async ([keyspace, { table, values }]) => {
-        const differing = amendments.filter(([where, name, value]) => where === keyspace && value !== (values.get(name) ?? null))
+        const differing = amendments.filter(
+          ([where, name, value]) => where === keyspace && value !== (values.get(name) ?? null),
+        )
         const entries = differing.map(([, name, value]) => [name, value] as const)
         await persist(() => table.write(RECORDS, entries, consistency))
         for (const [name, value] of entries) {

@@ -30,7 +30,9 @@ export async function readLedger(session: Session, keyspaces: readonly string[],
   const [tables, firstReadings] = await Promise.all([
     StateTable.find(session, keyspaces),
     Promise.all(
-      keyspaces.map((name) => read(new StateTable(session, name), care === 'whole' ? 'all' : 'quorum', care === 'quick')),
+      keyspaces.map((name) =>
+        read(new StateTable(session, name), care === 'whole' ? 'all' : 'quorum', care === 'quick'),
+      ),
     ),
   ])
 
@@ -50,7 +52,11 @@ export async function readLedger(session: Session, keyspaces: readonly string[],
     // After a change of replication, a quorum may consist of replicas that never got the rows.
     const all = await read(table, 'all', true)
     if ('rows' in all) return { table, values: table.valuesOf(all.rows) }
-    return { table, values, doubt: { message: `Could not check ${what}: the replication has changed, and not every replica answers.` } }
+    return {
+      table,
+      values,
+      doubt: { message: `Could not check ${what}: the replication has changed, and not every replica answers.` },
+    }
   }
   return new Ledger(new Map((await Promise.all(tables.map(readBook))).map((book) => [book.table.keyspace, book])))
 }

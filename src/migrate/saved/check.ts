@@ -18,13 +18,25 @@ export function checkSaved(saved: SavedPlan, current: PlanResult, { topology, li
   const { name, hostIds } = saved.cluster
   if (name !== topology.name || !topology.nodes.some(({ hostId }) => hostIds.includes(hostId))) {
     const how = name === topology.name ? `has the same name, but none of the same nodes` : `is "${topology.name}"`
-    return [{ code: 'wrong-cluster', message: `The plan was made for the cluster "${name}". This one ${how}.`, fix: 'Check --hosts and --env.' }]
+    return [
+      {
+        code: 'wrong-cluster',
+        message: `The plan was made for the cluster "${name}". This one ${how}.`,
+        fix: 'Check --hosts and --env.',
+      },
+    ]
   }
   if (!current.pending && current.errors.length === 0) return []
   const reviewed = new Set(saved.steps.map(({ cql }) => cql))
   const remaining = new Set(current.steps.map(({ cql }) => cql))
-  const unreviewed = groupBy(current.steps.filter(({ cql }) => !reviewed.has(cql)), ({ key }) => key as string)
-  const done = groupBy(saved.steps.filter(({ cql }) => !remaining.has(cql)), ({ key }) => key)
+  const unreviewed = groupBy(
+    current.steps.filter(({ cql }) => !reviewed.has(cql)),
+    ({ key }) => key as string,
+  )
+  const done = groupBy(
+    saved.steps.filter(({ cql }) => !remaining.has(cql)),
+    ({ key }) => key,
+  )
   const failed = new Set(current.graph.filter(({ state }) => state === 'failed').map(({ key }) => key as string))
   // A view follows the renames of its table's key.
   const isKeyRenamed = [...done.values()].flat().some(({ touches }) => touches.includes('key'))
@@ -40,13 +52,16 @@ export function checkSaved(saved: SavedPlan, current: PlanResult, { topology, li
     const what = changes.length > 0 ? `: ${listed(changes)}` : ''
     const needs = instead.length > 0 ? ` It now needs a statement that was not reviewed: ${instead.join('; ')}.` : ''
     const object = labelOfKey(key)
-    return [{ code: 'plan-stale', object, message: `${object} has changed since the plan was made${what}.${needs}`, fix }]
+    return [
+      { code: 'plan-stale', object, message: `${object} has changed since the plan was made${what}.${needs}`, fix },
+    ]
   })
 
   const scripts = current.scripts.flatMap(({ name, checksum, action }): Diagnostic[] => {
     const then = saved.scripts.find((script) => script.name === name)
     if (then?.checksum === checksum && (then.action !== 'mark' || action === 'mark')) return []
-    const how = then && then.checksum !== checksum ? 'has been edited since the plan was made' : 'was not to run in the plan'
+    const how =
+      then && then.checksum !== checksum ? 'has been edited since the plan was made' : 'was not to run in the plan'
     return [{ code: 'plan-stale', message: `The script ${name} ${how}.`, fix }]
   })
   return [...objects, ...scripts]
@@ -54,9 +69,16 @@ export function checkSaved(saved: SavedPlan, current: PlanResult, { topology, li
 
 function differences(before: Facts, now: Facts, explained: ReadonlySet<string>): string[] {
   const [was, is] = [Object.keys(before), Object.keys(now)]
-  if (was.length === 0 || is.length === 0) return was.length === is.length ? [] : [is.length > 0 ? 'it was created' : 'it was dropped']
+  if (was.length === 0 || is.length === 0)
+    return was.length === is.length ? [] : [is.length > 0 ? 'it was created' : 'it was dropped']
   if (before.id !== now.id) return ['it was dropped and created again']
   return [...new Set([...was, ...is])]
     .filter((fact) => before[fact] !== now[fact] && !explained.has(fact))
-    .map((fact) => (!(fact in before) ? `${fact} is new` : fact in now ? `${fact} went from ${before[fact]} to ${now[fact]}` : `${fact} is gone`))
+    .map((fact) =>
+      !(fact in before)
+        ? `${fact} is new`
+        : fact in now
+          ? `${fact} went from ${before[fact]} to ${now[fact]}`
+          : `${fact} is gone`,
+    )
 }

@@ -19,7 +19,9 @@ export function factsOf(object: SchemaObject | undefined): Facts {
         key: `${printKey(object)} ${object.clustering.length > 0 ? printOrder(object) : ''}`.trim(),
         ...(object.compact && { storage: 'compact' }),
         ...Object.fromEntries(object.columns.map((column) => [`column ${column.name}`, printColumn(column)])),
-        ...Object.fromEntries((object.dropped ?? []).map((column) => [`dropped column ${column.name}`, printField(column)])),
+        ...Object.fromEntries(
+          (object.dropped ?? []).map((column) => [`dropped column ${column.name}`, printField(column)]),
+        ),
         ...optionFacts(object.options),
       }
     case 'view':
@@ -30,7 +32,9 @@ export function factsOf(object: SchemaObject | undefined): Facts {
 }
 
 function optionFacts(options: Options): Facts {
-  return Object.fromEntries(Object.entries(options).map(([name, value]) => [`option ${name}`, printOptionValue(name, value)]))
+  return Object.fromEntries(
+    Object.entries(options).map(([name, value]) => [`option ${name}`, printOptionValue(name, value)]),
+  )
 }
 
 export function factsTouchedBy(change: Change): string[] {

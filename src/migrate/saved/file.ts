@@ -47,26 +47,44 @@ function contentOf({ options, desired }: Project, { plan, topology, live }: Surv
     cqlformPlan: 1,
     createdAt: now(),
     cluster: { name: topology.name, hostIds: topology.nodes.map(({ hostId }) => hostId) },
-    steps: plan.steps.map(({ key, cql, hazards, change }) => ({ key, cql, hazards: hazards.map(({ name }) => name), touches: factsTouchedBy(change) })),
+    steps: plan.steps.map(({ key, cql, hazards, change }) => ({
+      key,
+      cql,
+      hazards: hazards.map(({ name }) => name),
+      touches: factsTouchedBy(change),
+    })),
     scripts: plan.scripts.map(({ name, checksum, action }) => ({ name, checksum, action })),
     options: { keyspace, project, ignore, scripts, prune, targets, takeOver, deferBackfills },
     before: Object.fromEntries(plan.steps.map(({ key }) => [key, factsOf(live.get(key))])),
     schema: [...desired.schema].map(([key, object]) => {
       const { unnamed, members = [] } = desired.sources.get(key) ?? {}
-      const renamed = [...members].flatMap(([name, { renamedFrom }]) => (renamedFrom?.length ? [[name, renamedFrom] as const] : []))
-      return { key, cql: declarationOf(object), unnamed, renamedFrom: renamed.length > 0 ? Object.fromEntries(renamed) : undefined }
+      const renamed = [...members].flatMap(([name, { renamedFrom }]) =>
+        renamedFrom?.length ? [[name, renamedFrom] as const] : [],
+      )
+      return {
+        key,
+        cql: declarationOf(object),
+        unnamed,
+        renamedFrom: renamed.length > 0 ? Object.fromEntries(renamed) : undefined,
+      }
     }),
   }
 }
 
 function declarationOf(object: SchemaObject): string {
   const isOnlyAltered = object.kind === 'keyspace' && !object.options.replication
-  return isOnlyAltered ? printChange({ kind: 'SetOptions', target: object, options: object.options }) : printCreate(object)
+  return isOnlyAltered
+    ? printChange({ kind: 'SetOptions', target: object, options: object.options })
+    : printCreate(object)
 }
 
 export async function readSavedPlan(file: string, cwd = '.'): Promise<SavedPlan> {
   const unreadable = (why: string): CqlformError =>
-    new CqlformError({ code: 'plan-unreadable', message: `${file} ${why}.`, fix: 'Save a plan with cqlform plan --out.' })
+    new CqlformError({
+      code: 'plan-unreadable',
+      message: `${file} ${why}.`,
+      fix: 'Save a plan with cqlform plan --out.',
+    })
   const bytes = await readFile(resolve(cwd, file)).catch((error: NodeJS.ErrnoException) => {
     throw unreadable(error.code === 'ENOENT' ? 'does not exist' : `cannot be read (${error.code})`)
   })

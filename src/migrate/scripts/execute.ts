@@ -3,7 +3,7 @@ import type { Client } from 'cassandra-driver'
 import { CqlformError, messageOf } from '../../base/diagnostic.js'
 import { sentence } from '../../cluster/failure.js'
 import { importModule } from '../../project/import-module.js'
-import type { PlanOptions } from '../options.js'
+import type { Project } from '../project.js'
 import { isCql, type Script, statementsOf } from './load.js'
 
 /** What a data script's function is given. */
@@ -23,9 +23,9 @@ export interface ScriptContext {
 export type DataScript = (context: ScriptContext) => Promise<unknown>
 
 /** Nothing has run yet when this fails. */
-export async function compileScript(script: Script, options: PlanOptions): Promise<DataScript> {
-  if (isCql(script)) return (context) => runStatements(script, options, context)
-  const { default: run } = await importModule(resolve(options.cwd ?? '.', script.file))
+export async function compileScript(script: Script, project: Project): Promise<DataScript> {
+  if (isCql(script)) return (context) => runStatements(script, project, context)
+  const { default: run } = await importModule(resolve(project.options.cwd ?? '.', script.file))
   if (typeof run === 'function') return run as DataScript
   throw new CqlformError({
     code: 'invalid-script',
@@ -34,8 +34,8 @@ export async function compileScript(script: Script, options: PlanOptions): Promi
   })
 }
 
-async function runStatements(script: Script, options: PlanOptions, { client, signal, log }: ScriptContext): Promise<void> {
-  const statements = statementsOf(script, options)
+async function runStatements(script: Script, project: Project, { client, signal, log }: ScriptContext): Promise<void> {
+  const statements = statementsOf(script, project)
   for (const [index, { cql, at }] of statements.entries()) {
     signal.throwIfAborted()
     if (index > 0 && index % 500 === 0) log(`${index} of ${statements.length} statements`)

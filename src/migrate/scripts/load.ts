@@ -1,9 +1,12 @@
 import { createHash } from 'node:crypto'
-import { readdir, readFile } from 'node:fs/promises'
+import { readdir } from 'node:fs/promises'
 import { relative, resolve } from 'node:path'
+import pLimit from 'p-limit'
 import { CqlformError, type Diagnostic, isCqlformError, throwIfAny } from '../../base/diagnostic.js'
 import { type ScriptStatement, splitStatements } from '../../cql/parse.js'
+import { compareNaturally, readText } from '../../project/find-files.js'
 import type { PlanOptions } from '../options.js'
+import type { Project } from '../project.js'
 import type { PlannedScript } from '../results.js'
 
 export interface Script extends Pick<PlannedScript, 'name' | 'kind' | 'checksum'> {
@@ -24,7 +27,10 @@ export function kindOfScript(name: string): Script['kind'] {
 export async function loadScripts({ scripts: folder, cwd = '.' }: PlanOptions): Promise<Script[]> {
   if (folder === undefined) return []
   const all = await readdir(resolve(cwd, folder)).catch(({ code }: NodeJS.ErrnoException) => {
-    throw new CqlformError({ code: 'path-not-found', message: `The folder of scripts, ${folder}, cannot be read (${code}).` })
+    throw new CqlformError({
+      code: 'path-not-found',
+      message: `The folder of scripts, ${folder}, cannot be read (${code}).`,
+    })
   })
   const names = all.filter((name) => SOURCE.test(name) && !/^[_.]|\.d\.[cm]?ts$/.test(name)).sort(compareNaturally)
   throwIfAny(
@@ -38,7 +44,7 @@ export async function loadScripts({ scripts: folder, cwd = '.' }: PlanOptions): 
   )
   return pLimit(32).map(names, async (name) => {
     const path = resolve(cwd, folder, name)
-    const text = await readText(path)
+    const text = await readText(path, relative(cwd, path))
     // A checkout with other line ends is no edit.
     const checksum = createHash('sha256').update(text.replace(/\r\n?/g, '\n').trimEnd()).digest('hex')
     return { name, kind: kindOfScript(name), checksum, file: relative(cwd, path), text }
@@ -49,14 +55,19 @@ export function isCql({ name }: Script): boolean {
   return /\.cql$/i.test(name)
 }
 
-export function statementsOf({ text, file }: Script, { variables }: PlanOptions): ScriptStatement[] {
-  return splitStatements(text, file, variables)
+export function keyspaceOfScripts({ options, desired }: Project): string | undefined {
+  return options.keyspace ?? (desired.keyspaces.length === 1 ? desired.keyspaces[0] : undefined)
+}
+
+export function statementsOf({ text, file }: Script, project: Project): ScriptStatement[] {
+  const keyspace = keyspaceOfScripts(project)
+  return splitStatements(text, file, { ...(keyspace && { keyspace }), ...project.options.variables })
 }
 
 /** A module is not checked: loading it would run its code. */
-export function checkScript(script: Script, options: PlanOptions): readonly Diagnostic[] {
+export function checkScript(script: Script, project: Project): readonly Diagnostic[] {
   try {
-    return (isCql(script) ? statementsOf(script, options) : [])
+    return (isCql(script) ? statementsOf(script, project) : [])
       .filter(({ cql }) => !DATA.test(cql))
       .map(({ cql, at }) => ({
         code: 'invalid-script',

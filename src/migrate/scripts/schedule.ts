@@ -17,10 +17,13 @@ export interface Schedule {
 type Verdict = Pick<PlannedScript, 'action' | 'reason'> | Diagnostic | undefined
 
 /** What to do about each script. `isNew` says that there is no table yet, and so nothing to backfill. */
-export function scheduleScripts({ scripts: files, options }: Project, ledger: Ledger, isNew: boolean): Schedule {
+export function scheduleScripts(whole: Project, ledger: Ledger, isNew: boolean): Schedule {
+  const { scripts: files, options } = whole
   const { project, rerun = [], markRun = [], targets } = options
   const records = ledger.scripts(project)
-  const running = new Map(ledger.leases.flatMap(({ holder }) => (holder.project === project ? [[holder.script, holder]] : [])))
+  const running = new Map(
+    ledger.leases.flatMap(({ holder }) => (holder.project === project ? [[holder.script, holder]] : [])),
+  )
   const present = new Set(files.map(({ name }) => name))
   const absent = [...records].filter(([name]) => !present.has(name))
   // A file that was only renamed must not run again.
@@ -54,18 +57,31 @@ export function scheduleScripts({ scripts: files, options }: Project, ledger: Le
     if (!verdict) continue
     if ('code' in verdict) errors.push(verdict)
     else scripts.push({ name, kind, checksum, ...verdict })
-    if ('action' in verdict && verdict.action === 'run') errors.push(...checkScript(script, options))
-    const isLeft = 'code' in verdict ? verdict.code === 'script-unfinished' : verdict.action === 'defer' || (verdict.action === 'run' && targets?.length)
+    if ('action' in verdict && verdict.action === 'run') errors.push(...checkScript(script, whole))
+    const isLeft =
+      'code' in verdict
+        ? verdict.code === 'script-unfinished'
+        : verdict.action === 'defer' || (verdict.action === 'run' && targets?.length)
     if (kind === 'backfill' && isLeft) holdingDrops.push(name)
   }
   // Such as the backfill of a later release than this one.
   for (const [name, { state, checksums }] of absent) {
     if (state === 'done' || kindOfScript(name) === 'seed') continue
     if (!markRun.includes(name)) holdingDrops.push(name)
-    else scripts.push({ name, kind: 'backfill', checksum: checksums.at(-1) ?? '', action: 'mark', reason: 'Its file is gone.' })
+    else
+      scripts.push({
+        name,
+        kind: 'backfill',
+        checksum: checksums.at(-1) ?? '',
+        action: 'mark',
+        reason: 'Its file is gone.',
+      })
   }
-  const unknown = [...rerun, ...markRun.filter((name) => name !== 'all' && !records.has(name))].filter((name) => !present.has(name))
-  for (const name of unknown) errors.push({ code: 'invalid-argument', message: `There is no script ${name}.`, fix: didYouMean(name, present) })
+  const unknown = [...rerun, ...markRun.filter((name) => name !== 'all' && !records.has(name))].filter(
+    (name) => !present.has(name),
+  )
+  for (const name of unknown)
+    errors.push({ code: 'invalid-argument', message: `There is no script ${name}.`, fix: didYouMean(name, present) })
   return targets?.length ? { scripts: [], errors: [], holdingDrops } : { scripts, errors, holdingDrops }
 }
 
@@ -73,12 +89,14 @@ export function needsChoice({ name, file }: Script, { state, user, at }: ScriptR
   if (state === 'done') {
     return {
       code: 'script-edited',
+      object: name,
       message: `${file} has been edited since it ran (${user}, ${at}).`,
       fix: `Restore it, accept the edit with --mark-run ${name}, or run it again with --rerun ${name}.`,
     }
   }
   return {
     code: 'script-unfinished',
+    object: name,
     message: `${file} ${state === 'failed' ? 'failed' : 'was interrupted'} (${user}, ${at}), and may have done part of its work.`,
     fix: `Run it again from the start with --rerun ${name}, or record it as done with --mark-run ${name}.`,
   }

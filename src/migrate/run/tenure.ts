@@ -1,0 +1,193 @@
+import { CqlformError, type Diagnostic, isCqlformError, throwIfAny } from '../../base/diagnostic.js'
+import { listed } from '../../base/text.js'
+import { needsBuild } from '../../cluster/builds.js'
+import type { Lease } from '../../cluster/lease.js'
+import { CONSISTENCY } from '../../cluster/session.js'
+import type { StateTable } from '../../cluster/state-table.js'
+import { persist, throwIfInterrupted } from '../../cluster/waiting.js'
+import { targetOf } from '../../model/change.js'
+import type { Step } from '../../planner/plan.js'
+import type { Project } from '../project.js'
+import { newId } from '../records/actor.js'
+import { amendBuilding, amendObjects, settled } from '../records/amendments.js'
+import { Journal } from '../records/journal.js'
+import type { Amendment } from '../records/ledger.js'
+import type { AppliedStep } from '../results.js'
+import { markScripts } from '../scripts/run.js'
+import { planFrom, readLive, type Survey, takeSurvey } from '../survey.js'
+import { PRIOR_AGREEMENT_MS } from './bootstrap.js'
+import { carryOver } from './carry-over.js'
+import { acquire, diagnosticsOf, type Run } from './run.js'
+import { Sender } from './send.js'
+import { isDrop, movesRows, stepsAfterScripts } from './stages.js'
+
+/** One holding of the lease: plan again, send, verify, release. */
+export class Tenure {
+  private readonly id = newId()
+  private readonly leases = new Map<string, Lease>()
+
+  constructor(
+    private readonly run: Run,
+    private readonly project: Project,
+    /** In the order of their keyspaces' names, so that two runners cannot wait for each other. */
+    private readonly tables: readonly StateTable[],
+    /** The keyspaces that were created before there could be a lease or a history. */
+    private readonly created: readonly AppliedStep[] = [],
+  ) {}
+
+  /** Gives the survey that it acted on, with the schema as it left it, unless the gate refused. */
+  async serve(earlier: Survey): Promise<Survey | undefined> {
+    const { session, fleet, gate, options } = this.run
+    try {
+      await this.takeLeases()
+      await fleet.refresh(options.signal)
+      await fleet.agree({ timeoutMs: PRIOR_AGREEMENT_MS, signal: options.signal })
+      const care = this.lacksLease ? 'quick' : fleet.leftOut.length > 0 ? 'quorum' : 'whole'
+      const survey = await persist(() => takeSurvey(session, this.project, care, earlier))
+      if (!gate.admits(survey.plan)) return undefined
+      refuseInDoubt(survey)
+      await gate.approve(survey.plan)
+      throwIfInterrupted(options.signal)
+      if (!survey.plan.pending && survey.claims.length + this.created.length === 0) return survey
+      const late = stepsAfterScripts(survey.plan)
+      const steps = survey.plan.steps.filter((step) => !late.has(step) && this.covers(step))
+      const journal = this.journalOf(survey, steps)
+      const errorsBefore = this.run.report.errors.length
+      const left = await this.work(survey, steps, late, journal).catch((error: unknown) => {
+        this.run.report.errors.push(...diagnosticsOf(error))
+        return survey
+      })
+      const errors = [...survey.plan.errors, ...this.run.report.errors.slice(errorsBefore)]
+      // An entry that is unfinished and has no lease reads as interrupted, so this comes before the release.
+      await journal.finish(errors).catch((error: unknown) => {
+        this.run.report.notes.push({
+          message: `The history may show this run as interrupted. ${diagnosticsOf(error)[0]?.message}`,
+        })
+      })
+      return { ...survey, live: left.live }
+    } finally {
+      await Promise.all([...this.leases.values()].map((lease) => lease.release()))
+    }
+  }
+
+  private get lacksLease(): boolean {
+    return this.leases.size < this.tables.length
+  }
+
+  private covers({ change }: Step): boolean {
+    return this.tables.some(({ keyspace }) => keyspace === targetOf(change).keyspace)
+  }
+
+  private async takeLeases(): Promise<void> {
+    const { options, settings, report } = this.run
+    options.onProgress?.({ kind: 'phase', phase: 'taking-lease' })
+    for (const table of this.tables) {
+      try {
+        this.leases.set(table.keyspace, await acquire(this.run, table, { id: this.id }))
+      } catch (error) {
+        const mayGoOn =
+          isCqlformError(error) && error.code === 'lease-unavailable' && settings.allows('no-lease', table.keyspace)
+        if (!mayGoOn) throw error
+        report.notes.push({
+          object: table.keyspace,
+          message: 'The lease had no quorum, and the run went on without it.',
+        })
+      }
+    }
+  }
+
+  private journalOf({ plan }: Survey, steps: readonly Step[]): Journal {
+    const { actor, fleet, options } = this.run
+    const allowed = new Set([
+      ...steps.flatMap(({ hazards }) => hazards.map(({ name, object }) => `${name}:${object}`)),
+      ...fleet.leftOut.map(({ address }) => `node-down:${address}`),
+      ...(this.lacksLease ? ['no-lease'] : []),
+    ])
+    const passedHold = plan.holds.length > 0 ? options.passHold : undefined
+    const heading = { ...actor, id: this.id, action: 'apply', allowed: [...allowed], passedHold } as const
+    return new Journal(this.tables, heading, [...this.created, ...steps])
+  }
+
+  private async work(
+    survey: Survey,
+    steps: readonly Step[],
+    late: ReadonlySet<Step>,
+    journal: Journal,
+  ): Promise<Survey> {
+    const { run, project, leases } = this
+    const { ledger, plan } = survey
+    const remember = (amendments: readonly Amendment[]): Promise<void> =>
+      ledger.amend(
+        amendments.filter(([keyspace]) => this.tables.some((table) => table.keyspace === keyspace)),
+        this.lacksLease ? CONSISTENCY.any : undefined,
+      )
+    const replan = async (): Promise<Survey> =>
+      planFrom(project, { ...survey, live: await readLive(run.session, project) })
+    const built = steps.flatMap(({ change }) =>
+      change.kind === 'Create' && needsBuild(change.object) ? [change.object] : [],
+    )
+    await Promise.all([
+      journal.begin(),
+      markScripts(run, survey),
+      remember([
+        ...[...ledger.books.values()].flatMap(({ table, doubt }) => (doubt ? [] : [settled(table)])),
+        ...amendObjects(project, survey, { coming: steps }),
+        ...amendBuilding(built, true),
+      ]),
+    ])
+    for (const step of this.created) await journal.record(step, { status: 'applied', milliseconds: step.milliseconds })
+
+    const sender = new Sender(run, plan.steps, { journal, leases, replan: async () => (await replan()).plan })
+    for (const [index, step] of steps.entries()) {
+      const send = (): Promise<void> => sender.send(step, { index, total: steps.length })
+      const book = movesRows(step) ? ledger.books.get(step.object) : undefined
+      if (!book) await send()
+      else {
+        await Promise.all([journal.flush(), sender.agree()])
+        await carryOver(book, () =>
+          send()
+            .then(() => sender.agree())
+            .then(() => sender.applied.includes(step)),
+        )
+      }
+    }
+    if (steps.length + this.created.length === 0) return survey
+
+    run.options.onProgress?.({ kind: 'phase', phase: 'verifying' })
+    const [left] = await Promise.all([persist(replan), sender.agree()])
+    await remember(amendObjects(project, left, { applied: [...this.created, ...sender.applied] }))
+    if (sender.applied.length === steps.length) throwIfAny(findUnconverged(survey, left, late))
+    return left
+  }
+}
+
+/** What a doubt about the records could make run twice, or take from another project. */
+function refuseInDoubt({ plan, ledger }: Survey): void {
+  const [doubt] = ledger.doubts
+  const risky = [
+    ...plan.scripts.map(({ name }) => name),
+    ...plan.steps.filter(isDrop).map(({ object }) => `a drop in ${object}`),
+  ]
+  if (!doubt || risky.length === 0) return
+  throw new CqlformError({
+    code: 'records-unreadable',
+    message: `It is not safe to go on with ${listed(risky)}. ${doubt.message}`,
+    fix: 'Bring the nodes back, or apply only what is urgent, with --target and without --prune.',
+  })
+}
+
+function findUnconverged({ plan: before }: Survey, { plan: after }: Survey, late: ReadonlySet<Step>): Diagnostic[] {
+  const expected = new Set([...[...late].map(({ cql }) => cql), ...before.errors.map(({ message }) => message)])
+  const unexpected = [
+    ...after.steps.map(({ object, cql }) => ({ object, text: cql })),
+    ...after.errors.map(({ object, message }) => ({ object, text: message })),
+  ]
+  return unexpected
+    .filter(({ text }) => !expected.has(text))
+    .map(({ object, text }) => ({
+      code: 'not-converged',
+      object,
+      message: `After the run, a new plan is not empty: ${text.replace(/\s+/g, ' ')}`,
+      fix: "Read the server's warnings, and check whether someone else changed the schema meanwhile.",
+    }))
+}
