@@ -8,6 +8,7 @@ import { withKeyspaces } from './keyspaces.js'
 import type { HistoryOptions } from './options.js'
 import { EntryRecord, open } from './records/formats.js'
 import { detailsOf, ENTRIES, statementsOf } from './records/journal.js'
+import { readLedger } from './records/read-ledger.js'
 import type { HistoryEntry, HistoryResult } from './results.js'
 
 /** Who ran what and when, in every project that shares the keyspace. */
@@ -18,9 +19,7 @@ export async function history(options: HistoryOptions): Promise<HistoryResult> {
       code: 'invalid-argument',
       message: `--limit is ${limit}, but must be a whole number above 0.`,
     })
-  return withKeyspaces(options, async ({ cluster, keyspaces, ledger }) => {
-    const started = new Date().toISOString()
-    const held = new Set(ledger.leases.map(({ holder }) => holder.id))
+  return withKeyspaces(options, async ({ session, cluster, keyspaces, ledger }) => {
     const found = await Promise.all(
       ledger.tables.map(async (table) =>
         [...(await read(table, ENTRIES, limit))].map(([name, text]) => ({ table, name, text })),
@@ -30,11 +29,14 @@ export async function history(options: HistoryOptions): Promise<HistoryResult> {
       .flat()
       .sort((a, b) => compareText(b.name, a.name))
       .slice(0, limit)
+    // Leases from before and after the entries were read, so that a run which began or ended meanwhile has one.
+    const { leases } = await readLedger(session, keyspaces, 'quick')
+    const held = new Set([...ledger.leases, ...leases].map(({ holder }) => holder.id))
     const entries = await pLimit(32).map(latest, async ({ table, text }): Promise<HistoryEntry> => {
       const entry = open(EntryRecord, text)
       const statements = entry.action === 'apply' ? statementsOf(entry, await read(table, detailsOf(entry.id))) : []
       // A runner that died could not say so. That shows once its lease has expired.
-      const isAbandoned = entry.outcome === 'running' && !held.has(entry.id) && entry.startedAt < started
+      const isAbandoned = entry.outcome === 'running' && !held.has(entry.id)
       return { ...entry, keyspace: table.keyspace, outcome: isAbandoned ? 'interrupted' : entry.outcome, statements }
     })
     return { cluster, keyspaces, entries }

@@ -6,9 +6,8 @@ export type Facts = Readonly<Record<string, string>>
 
 /** An object as named statements of fact, so that two states can be compared in words. */
 export function factsOf(object: SchemaObject | undefined): Facts {
-  switch (object?.kind) {
-    case undefined:
-      return {}
+  if (!object) return {}
+  switch (object.kind) {
     case 'keyspace':
       return optionFacts(object.options)
     case 'type':
