@@ -49,6 +49,9 @@ const script = new Script(Module.wrap(source.toString()), { filename: bundle, ca
 // At the exit, the bytecode holds every function that the command ran.
 if (script.cachedDataRejected !== false) process.once('exit', (code) => code !== 1 && writeBytecode())
 
+// In a bundle, oclif's check loads semver only to look for a package.json that is not there.
+process.env.OCLIF_DISABLE_ENGINE_WARNING = 'true'
+
 // oclif requires the bundle to find its commands, and must get this instance.
 const load = createRequire(bundle)
 const instance = Object.assign(new Module(bundle), { filename: bundle, loaded: true })
