@@ -19,14 +19,14 @@ function decoded(codec, value) {
   return result.right
 }
 
-async function compare(title, width, operations, expected, reporting) {
+async function compare(title, width, operations, expected, { warmUps = 3, ...reporting } = {}) {
   const entries = Object.entries(operations).map(([name, operation]) => [
     name,
     (count) => inFlight(width, count, operation),
   ])
   const check = (result, _, name) =>
     name === 'bare bytes' ? assert(result.length > 0) : assert.deepEqual(result, expected, name)
-  report(title, await measure(Object.fromEntries(entries), { check, warmUps: 6, roundMs: 300 }), reporting)
+  report(title, await measure(Object.fromEntries(entries), { check, warmUps, roundMs: 300 }), reporting)
 }
 
 await withKeyspace(async ({ host, keyspace, client }) => {
@@ -85,10 +85,12 @@ await withKeyspace(async ({ host, keyspace, client }) => {
     'bare bytes': async (index) => (await rows(selectBytes, stored[index % KEYS]))[0].value,
   }
   await compare(`Cache reads of a nested value, ${WIDTH} at a time`, WIDTH, reads, catalogue, {
+    // The server's compiler needs this long to settle.
+    warmUps: 20,
     target: 2,
     floors: ['bare bytes'],
   })
-  await compare('Cache reads of a nested value, one at a time', 1, reads, catalogue)
+  await compare('Cache reads of a nested value, one at a time', 1, reads, catalogue, { floors: ['bare bytes'] })
 
   const offers = offersBetween(0, 10_000_000)
   for (let from = 0; from < 10_000_000; from += 500_000) await ranged(1, new Date(from), new Date(from + 500_000))

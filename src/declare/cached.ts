@@ -1,6 +1,9 @@
 import type * as t from 'io-ts'
-import { CqlformError } from '../base/diagnostic.js'
+import { CqlformError, isCqlformError } from '../base/diagnostic.js'
 import { type Duration, toMilliseconds } from '../base/duration.js'
+import { shapeOf } from '../codec/derive/derive.js'
+import { isOptional } from '../codec/shape.js'
+import { native } from '../model/data-type.js'
 import type { Options } from '../model/schema.js'
 import { type Declaration, declaration, isDeclaration } from './declaration.js'
 import type { Draft } from './draft.js'
@@ -111,17 +114,10 @@ function declareMethod(
 ): AnyCached {
   const typeSuffix = version === 1 ? '' : `_v${version}`
   const build = (draft: Draft): void => {
-    const mistakes = [
-      !/^(?!cqlform_)\w+$/.test(name) &&
-        'its name must be letters, digits and underscores, and not start with cqlform_',
-      !(Number.isSafeInteger(version) && version >= 1) && 'version must be a whole number, 1 or more',
-      !Array.isArray(args) && 'args must be an array of codecs',
-      range && !['exclusive', 'inclusive'].includes(range.end) && "end must be 'exclusive' or 'inclusive'",
-      range && !['asc', 'desc'].includes(range.order) && "order must be 'asc' or 'desc'",
-    ].filter(Boolean)
-    if (mistakes.length > 0)
-      return draft.fail({ code: 'invalid-fallback-setting', message: `In ${name}, ${mistakes.join('; ')}.` })
     draft.include(control)
+    for (const mistake of mistakesIn(method, version)) {
+      draft.fail({ code: 'invalid-fallback-setting', message: `In ${name}, ${mistake}.` })
+    }
     createTable(draft, method, options)
   }
   const method: AnyCached = {
@@ -138,23 +134,42 @@ function declareMethod(
   return method
 }
 
+function mistakesIn({ name, args, range }: AnyCached, version: number): string[] {
+  return [
+    !/^(?!cqlform_)\w+$/.test(name) && 'the name must be letters, digits and underscores, and not start with cqlform_',
+    !(Number.isSafeInteger(version) && version >= 1) && 'version must be a whole number, 1 or more',
+    !Array.isArray(args) && 'args must be an array of codecs',
+    range && !['exclusive', 'inclusive'].includes(range.end) && "end must be 'exclusive' or 'inclusive'",
+    range && !['asc', 'desc'].includes(range.order) && "order must be 'asc' or 'desc'",
+  ].filter((mistake) => typeof mistake === 'string')
+}
+
 function createTable(draft: Draft, method: AnyCached, options: Options | undefined): void {
-  const { name, typeSuffix, range } = method
+  const { name, typeSuffix, range, value } = method
+  const args = [method.args ?? []].flat()
   const note = 'It is required, so cached entries that lack it become misses. Make it optional to keep them.'
   const storing = { typeSuffix, noteWhenRequired: note }
   const valuePath = `${name}.${range ? 'item' : 'result'}`
+  /** A mistake fails this table alone, and the search for more goes on. */
+  const attempt = <Value>(work: () => Value, standIn: Value): Value => {
+    try {
+      return work()
+    } catch (error) {
+      if (!isCqlformError(error)) throw error
+      for (const problem of error.diagnostics) draft.fail(problem)
+      return standIn
+    }
+  }
   const table = methodTable({
     keyspace: draft.keyspace,
     name: method.table,
     method: name,
-    args: method.args.map((codec, index) => draft.store(codec, `${name}.args[${index}]`, storing)),
-    value: draft.store(method.value, valuePath, storing),
-    position: range && { kind: 'native', name: positionOf(method.value, range.by, valuePath) },
-    ttlMs: ttlOf(method),
+    args: args.map((codec, index) => draft.store(codec, `${name}.args[${index}]`, storing)),
+    value: draft.store(value, valuePath, storing),
+    position: range && native(attempt(() => positionOf(value, range.by, valuePath), 'int')),
+    ttlMs: attempt(() => ttlOf(method), 0),
     options,
   })
-  const required = method.args.flatMap((codec, index) =>
-    codec?.is?.(undefined) || codec?.is?.(null) ? [] : [argumentColumn(index)],
-  )
+  const required = args.flatMap((codec, index) => (isOptional(shapeOf(codec)) ? [] : [argumentColumn(index)]))
   draft.create(table, new Map(required.map((column) => [column, { noteWhenAdded: note }])))
 }

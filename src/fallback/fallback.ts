@@ -1,8 +1,8 @@
-import type { AnyCached, Cached } from '../declare/cached.js'
-import { isCached } from '../declare/cached.js'
+import { within } from '../cluster/waiting.js'
+import { type AnyCached, type Cached, isCached } from '../declare/cached.js'
 import { sourceOf } from '../declare/draft.js'
 import type { Listener, Subscribable } from '../runtime/events.js'
-import { repeat, within } from '../runtime/repeat.js'
+import { repeat } from '../runtime/repeat.js'
 import { Breaker } from './breaker/breaker.js'
 import type { BreakerOptions } from './breaker/options.js'
 import type { FallbackEvents } from './events.js'
@@ -88,7 +88,8 @@ export class Fallback implements Subscribable<FallbackEvents> {
     this.#shared.isClosed = true
     lifetime.abort()
     for (const cleanUp of this.#cleanUps.splice(0)) cleanUp()
-    await within<unknown>(patienceMs, Promise.all([writes.drain(), ...this.#shared.warmUps]), () => writes.abandon())
+    await within(patienceMs, Promise.all([writes.drain(), ...this.#shared.warmUps]))
+    writes.abandon()
   }
 
   async #start(method: Method): Promise<void> {
@@ -102,7 +103,7 @@ export class Fallback implements Subscribable<FallbackEvents> {
     })
     const checked = Promise.all([watching, fleet.refresh()]).then(() => (this.#isStalled = false))
     // If Cassandra hangs, only the first method waits for it.
-    if (!this.#isStalled) await within(patienceMs, checked, () => (this.#isStalled = true))
+    if (!this.#isStalled) this.#isStalled = (await within(patienceMs, checked)) ?? true
     this.#methods.push(method)
     this.#announce()
   }

@@ -1,8 +1,8 @@
 import { CqlformError, type Diagnostic, isCqlformError, messageOf } from '../base/diagnostic.js'
+import { within } from '../cluster/waiting.js'
 import { compileKey } from '../codec/key.js'
 import { quoteQualified } from '../cql/quote.js'
 import { type AnyCached, ttlOf } from '../declare/cached.js'
-import { within } from '../runtime/repeat.js'
 import type { Readiness, Ready } from '../runtime/schema-watch.js'
 import type { Table } from '../model/schema.js'
 import { type FallbackReason, MISS } from './breaker/breaker.js'
@@ -11,6 +11,7 @@ import { objectionTo } from './fleet/control-table.js'
 import type { Shared } from './shared.js'
 import { evict } from './store/eviction.js'
 import { openStore } from './store/open-store.js'
+import { ReadGuard } from './store/read-guard.js'
 import { type Answer, type Entry, type Lookup, type Miss, partitionKey, type Store } from './store/store.js'
 import type { Destination, Outcome } from './store/write-queue.js'
 
@@ -37,6 +38,7 @@ export type Keeper = (value: unknown) => Promise<Outcome> | 'shed' | 'refused'
 
 /** One method's entries, while the live schema allows. Nothing here but `evict` lets an error reach a caller. */
 export class MethodCache {
+  readonly #reads: ReadGuard
   #keyOf: ((args: readonly unknown[]) => string) | undefined
   #binding: Binding | undefined
   #causes: readonly Diagnostic[] = [{ code: 'schema-unavailable', message: 'Cassandra has not answered yet.' }]
@@ -45,7 +47,9 @@ export class MethodCache {
     private readonly shared: Shared,
     private readonly method: AnyCached,
     private readonly reporter: Reporter,
-  ) {}
+  ) {
+    this.#reads = new ReadGuard(shared.readTimeoutMs, shared.headStartMs)
+  }
 
   get isReady(): boolean {
     return this.#binding !== undefined && this.shared.fleet.isKnown && !this.shared.isClosed
@@ -106,7 +110,7 @@ export class MethodCache {
   }
 
   async read(place: Place, wants: Wants, reason: FallbackReason): Promise<Answer<unknown, unknown> | typeof MISS> {
-    const { reads } = this.shared
+    const reads = this.#reads
     let found: Answer<unknown, unknown> | Miss
     try {
       // While the backend can still be asked, part of a range is no answer.
@@ -130,10 +134,10 @@ export class MethodCache {
   }
 
   async #find(place: Place, maxAgeMs: number, acceptsPartial: boolean): Promise<Answer<unknown, unknown> | Miss> {
-    const { clock, fleet, reads, writes, schema } = this.shared
+    const { clock, fleet, readTimeoutMs, writes, schema } = this.shared
     // A backend can fail just after it answered, before that answer has been written.
     const pending = writes.pending > 0 && writes.settled(this.method.table + place.key)
-    if (pending) await within(reads.timeoutMs / 2, pending, () => undefined)
+    if (pending) await within(readTimeoutMs / 2, pending)
     const now = clock.now()
     const oldest = now - Math.min(maxAgeMs, place.binding.ttlMs)
     const lookup: Lookup = {

@@ -9,7 +9,6 @@ import { Fleet } from './fleet/fleet.js'
 import { FleetClock } from './fleet/fleet-clock.js'
 import { CONSISTENCIES, type FallbackOptions } from './options.js'
 import { invalidSetting, positiveDuration, steadyClock, wholeNumber } from './settings.js'
-import { ReadGuard } from './store/read-guard.js'
 import { WriteQueue } from './store/write-queue.js'
 
 /** What all the methods of one cache have in common. */
@@ -19,10 +18,11 @@ export class Shared {
   readonly consistency: Consistency
   readonly checkEveryMs: number
   readonly patienceMs: number
+  readonly readTimeoutMs: number
+  readonly headStartMs: number
   readonly localClock: Clock
   readonly clock: FleetClock
   readonly fleet: Fleet
-  readonly reads: ReadGuard
   readonly writes: WriteQueue
   readonly schema: SchemaWatch
   readonly events = new Emitter<FallbackEvents>()
@@ -48,10 +48,8 @@ export class Shared {
     this.localClock = options.clock ?? steadyClock
     this.clock = new FleetClock(client, this.localClock)
     this.fleet = new Fleet(this.clock, new ControlTable(client, keyspace, consistency))
-    this.reads = new ReadGuard(
-      positiveDuration(options.readTimeout ?? '2s', 'readTimeout'),
-      positiveDuration(options.headStart ?? '250ms', 'headStart'),
-    )
+    this.readTimeoutMs = positiveDuration(options.readTimeout ?? '2s', 'readTimeout')
+    this.headStartMs = positiveDuration(options.headStart ?? '250ms', 'headStart')
     this.writes = new WriteQueue({
       count: wholeNumber(options.maxPendingWrites ?? 10_000, 'maxPendingWrites'),
       bytes: wholeNumber(options.maxPendingBytes ?? 64 * 1024 * 1024, 'maxPendingBytes'),

@@ -24,3 +24,13 @@ export function longCell(value: number): Buffer {
 export function readLong(cell: Buffer): number {
   return cell.readInt32BE(0) * WORD + cell.readUInt32BE(4)
 }
+
+export function listCell(items: readonly Buffer[]): Buffer {
+  const cell = Buffer.allocUnsafe(items.reduce((size, item) => size + 4 + item.length, 4))
+  let at = cell.writeInt32BE(items.length)
+  for (const item of items) {
+    cell.set(item, cell.writeInt32BE(item.length, at))
+    at += 4 + item.length
+  }
+  return cell
+}

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import type { Client, QueryOptions } from 'cassandra-driver'
 import { readSchema } from '../cluster/schema/read.js'
 import type { Schema } from '../model/schema.js'
@@ -10,7 +11,7 @@ export interface Snapshot {
 const VERSION = "SELECT schema_version FROM system.local WHERE key = 'local'"
 const LOCAL_ONE = 0x0a
 
-/** The keyspace as one node knows it, or `known` itself while that node's schema version is the same. */
+/** The keyspace as one node knows it, holding the very `schema` of `known` if nothing in it has changed. */
 export async function readSnapshot(client: Client, keyspace: string, known?: Snapshot): Promise<Snapshot> {
   const anyNode: QueryOptions = { prepare: true, consistency: LOCAL_ONE, isIdempotent: true, fetchSize: 5000 }
   const first = await client.execute(VERSION, [], anyNode)
@@ -24,10 +25,13 @@ export async function readSnapshot(client: Client, keyspace: string, known?: Sna
     for await (const row of await client.execute(cql, params, sameNode)) rows.push(row)
     return rows
   }
-  for (;;) {
+  for (let previous = known?.schema; ; ) {
     const schema = await readSchema(query, [keyspace])
+    // Two equal readings settle it too, or changes to other keyspaces could keep us here.
+    if (previous && isDeepStrictEqual(schema, previous)) return { version, schema: previous }
     const after = String((await client.execute(VERSION, [], sameNode)).first().schema_version)
     if (after === version) return { version, schema }
     version = after
+    previous = schema
   }
 }

@@ -10,12 +10,3 @@ export function repeat(intervalMs: number, task: () => Promise<void>): () => voi
     clearTimeout(timer)
   }
 }
-
-/** Settles as `work` does, or with what `otherwise` returns or throws once the time is up. The work goes on. */
-export function within<Result>(milliseconds: number, work: Promise<Result>, otherwise: () => Result): Promise<Result> {
-  let timer: NodeJS.Timeout
-  const late = new Promise((resolve) => {
-    timer = setTimeout(resolve, milliseconds)
-  })
-  return Promise.race([work, late.then(otherwise)]).finally(() => clearTimeout(timer))
-}

@@ -90,7 +90,7 @@ export class SchemaWatch {
       failure = error
     }
     for (const watcher of this.#watchers) {
-      if (watcher.last && this.#snapshot === before) continue
+      if (watcher.last && this.#snapshot?.schema === before?.schema) continue
       const readiness = this.#snapshot ? judge(watcher.source, this.#snapshot.schema) : unreachable(failure)
       if (isDeepStrictEqual(readiness, watcher.last)) continue
       watcher.last = readiness
@@ -100,7 +100,13 @@ export class SchemaWatch {
 }
 
 function judge(source: Source, live: Schema): Readiness {
-  const causes = rootCauses(source, live)
+  let causes: readonly Diagnostic[]
+  try {
+    causes = rootCauses(source, live)
+  } catch (error) {
+    // This runs in the background of someone's application, which no surprise in a schema may bring down.
+    return unreachable(error)
+  }
   if (causes.length > 0) return { ready: false, causes }
   const objects = source.statements.map(({ change }) => live.get(keyOf(targetOf(change))))
   return {

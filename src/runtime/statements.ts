@@ -61,6 +61,12 @@ export class PreparedStatement<Column extends string = string> {
     return rows[0] as RawRow<Column> | undefined
   }
 
+  /** `routingKey` sends it to that partition's replicas, where the driver cannot tell them from the statement. */
+  async firstPage(params: readonly Cell[], routingKey: Buffer): Promise<RawRow<Column>[]> {
+    const { rows } = await this.#client.execute(this.#query, params as Cell[], { ...this.#options, routingKey })
+    return rows as unknown as RawRow<Column>[]
+  }
+
   async all(params: readonly Cell[]): Promise<RawRow<Column>[]> {
     const pages: (readonly RawRow<Column>[])[] = []
     for await (const page of this.pages(params)) pages.push(page)

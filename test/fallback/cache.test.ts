@@ -59,6 +59,17 @@ describe.each(serverVersions)('on Cassandra %s', (version) => {
     await expect(broken(ann, 2)).rejects.toBe(down)
   })
 
+  it('gives each of many callers at once its own entry, or its own miss', async () => {
+    const hello = await (await startCache(place)).wrap(greet, (name) => `hello ${name}`)
+    const names = Array.from({ length: 100 }, (_, index) => `${index % 60}`)
+    const isStored = (name: string) => Number(name) % 3 > 0
+    await Promise.all(names.filter(isStored).map((name) => hello(name)))
+    hello.setMode('open')
+    const read = () => Promise.all(names.map((name) => hello(name).catch(() => 'miss')))
+    const expected = names.map((name) => (isStored(name) ? `hello ${name}` : 'miss'))
+    expect([await read(), await read()]).toEqual([expected, expected])
+  })
+
   it('stores real types with a TTL, and the arguments beside them', async () => {
     const cache = await startCache(place)
     await (await cache.wrap(getOffer, () => offer))({ id: 7n, name: 'Bo' }, 77)

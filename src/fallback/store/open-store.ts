@@ -30,6 +30,7 @@ export function openStore(
   const parts: StoreParts = {
     client,
     consistency,
+    keyspace: table.keyspace,
     table: quoteQualified(table),
     ttlMs: ttlOf(method),
     layout: layoutOf(table, types),

@@ -2,13 +2,15 @@ import { formatDuration } from '../../base/duration.js'
 import type { RangeSettings } from '../../declare/cached.js'
 import { argumentColumn } from '../../declare/fallback-tables.js'
 import { type Cell, intCell, longCell } from '../../runtime/cells.js'
-import { PreparedStatement, raw, writeTogether } from '../../runtime/statements.js'
+import { PreparedStatement, type RawRow, raw, writeTogether } from '../../runtime/statements.js'
 import { Coverage, type Interval, isWithin, type Span } from './coverage.js'
 import { isReadable } from './layout.js'
 import type { Positions } from './positions.js'
 import { SETTLED_MS, Spans } from './spans.js'
 import type { Answer, Entry, Lookup, Miss, Store, StoreParts, Times, Write } from './store.js'
 import { foreignLayout, NO_GAPS, notStored, partitionKey, sizeOf } from './store.js'
+
+type ItemRow = RawRow<'position' | 'value'>
 
 const MOST_ITEMS = 20_000
 /** By chance, so that no process needs to remember keys. */
@@ -27,12 +29,13 @@ export class RangeStore implements Store {
   readonly #insertArgs: PreparedStatement | undefined
   readonly #insertItem: PreparedStatement
   readonly #deleteItems: PreparedStatement
+  readonly #selectValues: PreparedStatement<'value'>
   readonly #selectItems: PreparedStatement<'position' | 'value'>
 
   constructor(parts: StoreParts, settings: RangeSettings, positions: Positions) {
     const { client, table, consistency, args } = parts
     const prepare = <Column extends string>(query: string): PreparedStatement<Column> =>
-      new PreparedStatement(client, query, { consistency })
+      new PreparedStatement(client, query, { consistency, pageSize: 2000 })
     const using = 'USING TTL ? AND TIMESTAMP ?'
     const inRange = 'WHERE key = ? AND span = 0 AND position >= ? AND position <= ?'
     const assignments = args.map((_, index) => `${argumentColumn(index)} = ?`).join(', ')
@@ -46,6 +49,7 @@ export class RangeStore implements Store {
       `INSERT INTO ${table} (key, span, position, ordinal, value) VALUES (?, 0, ?, ?, ?) ${using}`,
     )
     this.#deleteItems = prepare(`DELETE FROM ${table} USING TIMESTAMP ? ${inRange}`)
+    this.#selectValues = prepare(`SELECT ${raw('value')} FROM ${table} ${inRange}`)
     this.#selectItems = prepare(`SELECT ${raw('position', 'value')} FROM ${table} ${inRange}`)
   }
 
@@ -123,18 +127,15 @@ export class RangeStore implements Store {
     if (usable.length === 0) return objection ?? { reason: 'absent' }
     if (!complete && !lookup.acceptsPartial) return objection ?? { reason: 'incomplete' }
 
-    const rows = await this.#selectItems.all([key, ...this.#bounds(range)])
+    const isAsStored = complete && this.#settings.order === 'asc'
+    const rows = await (isAsStored ? this.#selectValues : this.#selectItems).all([key, ...this.#bounds(range)])
     // An eviction or an expiry between the two reads would pass off missing items as a complete answer.
     const oldest = usable.reduce((least, { askedAt }) => Math.min(least, askedAt), Infinity)
     if (!(await this.#spans.exists(key, oldest)))
       return isRetry ? { reason: 'absent' } : this.#read(key, range, lookup, true)
 
     try {
-      const items = rows
-        .map(({ position, value }) => ({ position: this.#positions.fromCell(position as Buffer), value }))
-        .filter(({ position }) => complete || isWithin(usable, position))
-      // Items that share a position keep the backend's order.
-      if (this.#settings.order === 'desc') items.sort((a, b) => Number(b.position - a.position))
+      const items = isAsStored ? rows : this.#arrange(rows as ItemRow[], usable)
       const toEnd = this.#settings.end === 'inclusive' ? 0n : 1n
       return {
         value: items.map(({ value }) => this.#parts.value.decode(value)),
@@ -149,6 +150,14 @@ export class RangeStore implements Store {
     } catch (error) {
       return { reason: 'unreadable', error }
     }
+  }
+
+  #arrange(rows: readonly ItemRow[], usable: readonly Span[]): { value: Cell }[] {
+    const items = rows
+      .map(({ position, value }) => ({ position: this.#positions.fromCell(position as Buffer), value }))
+      .filter(({ position }) => isWithin(usable, position))
+    // Items that share a position keep the backend's order.
+    return this.#settings.order === 'desc' ? items.sort((a, b) => Number(b.position - a.position)) : items
   }
 
   #bounds({ first, last }: Interval): Buffer[] {

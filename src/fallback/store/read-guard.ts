@@ -1,14 +1,11 @@
 import { Breaker } from '../breaker/breaker.js'
 
-/** Bounds how long reads wait for Cassandra, and stops sending them while it is down. */
+/** Bounds how long one method's reads wait for Cassandra, and stops sending them while it is down. */
 export class ReadGuard {
   readonly #patient: Breaker
   readonly #hasty: Breaker
 
-  constructor(
-    readonly timeoutMs: number,
-    headStartMs: number,
-  ) {
+  constructor(timeoutMs: number, headStartMs: number) {
     const options = { openFor: { initial: 250, max: 1000 }, isFailure: () => true }
     this.#patient = new Breaker({ ...options, timeout: timeoutMs })
     this.#hasty = new Breaker({ ...options, timeout: headStartMs, failures: 2 })

@@ -1,30 +1,20 @@
 import { argumentColumn } from '../../declare/fallback-tables.js'
 import { intCell, longCell, readLong } from '../../runtime/cells.js'
-import { PreparedStatement, raw } from '../../runtime/statements.js'
+import { PreparedStatement } from '../../runtime/statements.js'
 import { isReadable } from './layout.js'
+import { RowLoader } from './row-loader.js'
 import { foreignLayout, NO_GAPS, partitionKey, type Store, type StoreParts, sizeOf } from './store.js'
 
 /** One row for each set of arguments. Its timestamp is when the backend was asked, so the latest question wins. */
-export function valueStore({
-  client,
-  consistency,
-  table,
-  ttlMs,
-  layout,
-  args: argCodecs,
-  value: codec,
-}: StoreParts): Store {
+export function valueStore(parts: StoreParts): Store {
+  const { client, consistency, table, ttlMs, layout, args: argCodecs, value: codec } = parts
   const columns = ['key', ...argCodecs.map((_, index) => argumentColumn(index)), 'value', 'stored_at', 'layout']
   const insert = new PreparedStatement(
     client,
     `INSERT INTO ${table} (${columns.join(', ')}) VALUES (${columns.map(() => '?').join(', ')}) USING TTL ? AND TIMESTAMP ?`,
     { consistency },
   )
-  const select = new PreparedStatement<'value' | 'stored_at' | 'layout' | 'asked_at'>(
-    client,
-    `SELECT ${raw('value', 'stored_at', 'layout')}, (blob) writetime(stored_at) AS asked_at FROM ${table} WHERE key = ?`,
-    { consistency },
-  )
+  const rows = new RowLoader(parts)
   const ttl = intCell(Math.ceil(ttlMs / 1000))
 
   return {
@@ -44,7 +34,7 @@ export function valueStore({
       },
 
       async read(lookup) {
-        const row = await select.first([partitionKey(key)])
+        const row = await rows.load(partitionKey(key))
         if (!row?.stored_at || !row.asked_at) return { reason: 'absent' }
         const askedAt = readLong(row.asked_at)
         const reason = lookup.objection({ askedAt, storedAt: readLong(row.stored_at) })

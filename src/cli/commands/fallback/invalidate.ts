@@ -1,9 +1,7 @@
 import { Flags } from '@oclif/core'
-import { CqlformError } from '../../../base/diagnostic.js'
-import { toMilliseconds } from '../../../base/duration.js'
 import { BaseCommand } from '../../base-command.js'
 import { connectionFlags, yesFlag } from '../../flags.js'
-import { author, methodArg, reasonFlag, when, withOperator } from './shared.js'
+import { author, methodArg, momentOf, reasonFlag, when, withOperator } from './shared.js'
 
 export class FallbackInvalidate extends BaseCommand {
   static override summary = 'Stop serving all that a method stored in a period.'
@@ -25,17 +23,9 @@ export class FallbackInvalidate extends BaseCommand {
   async run(): Promise<void> {
     const { args, flags } = await this.parse(FallbackInvalidate)
     const { method } = args
-    const { parseTime } = await import('../../../fallback/typed-input.js')
-    const momentOf = (text: string, flag: string): Date | number => {
-      if (!/^\s*\d{4}-/.test(text)) return toMilliseconds(text, flag)
-      const time = parseTime(text)
-      if (time) return time
-      const fix = 'Write a date, a time and a zone, as in 2030-01-31T14:00Z.'
-      throw new CqlformError({ code: 'usage', message: `${flag} is "${text}", which is not one moment.`, fix })
-    }
     const period = {
-      since: momentOf(flags.since, '--since'),
-      until: flags.until ? momentOf(flags.until, '--until') : undefined,
+      since: await momentOf(flags.since, '--since'),
+      until: flags.until ? await momentOf(flags.until, '--until') : undefined,
     }
     const invalidation = await withOperator(flags, async (operator) => {
       const { since, until } = await operator.resolvePeriod(method, period)

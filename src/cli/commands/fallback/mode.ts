@@ -1,8 +1,7 @@
 import { Args, Flags } from '@oclif/core'
-import { toMilliseconds } from '../../../base/duration.js'
 import { MODES, toMode } from '../../../fallback/breaker/options.js'
 import { BaseCommand } from '../../base-command.js'
-import { connectionFlags } from '../../flags.js'
+import { connectionFlags, durationOf } from '../../flags.js'
 import { author, methodArg, reasonFlag, when, withOperator } from './shared.js'
 
 export class FallbackMode extends BaseCommand {
@@ -34,7 +33,7 @@ export class FallbackMode extends BaseCommand {
     const why = {
       reason: flags.reason,
       author: author(),
-      for: flags.for === undefined ? undefined : toMilliseconds(flags.for, '--for'),
+      for: durationOf(flags, 'for'),
     }
     const order = await withOperator(flags, (operator) => operator.setMode(method, mode, why))
     this.show(

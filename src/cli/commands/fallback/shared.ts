@@ -1,6 +1,7 @@
 import { hostname, userInfo } from 'node:os'
 import { Args, Flags, type Interfaces } from '@oclif/core'
 import { CqlformError } from '../../../base/diagnostic.js'
+import { toMilliseconds } from '../../../base/duration.js'
 import type { FallbackOperator } from '../../../fallback/operator.js'
 import type { Settings } from '../../../project/config-layers.js'
 import { connectionFlags, repeatable } from '../../flags.js'
@@ -77,6 +78,15 @@ export function author(): string {
     // A container's user may have no name.
     return hostname()
   }
+}
+
+/** A date, or milliseconds ago. */
+export async function momentOf(text: string, flag: string): Promise<Date | number> {
+  if (!/^\s*\d{4}-/.test(text)) return toMilliseconds(text, flag)
+  const time = (await import('../../../fallback/typed-input.js')).parseTime(text)
+  if (time) return time
+  const fix = 'Write a date, a time and a zone, as in 2030-01-31T14:00Z.'
+  throw new CqlformError({ code: 'usage', message: `${flag} is "${text}", which is not one moment.`, fix })
 }
 
 export function when(time: Date): string {
