@@ -1,6 +1,7 @@
 import { CqlformError, messageOf } from '../base/diagnostic.js'
 import { plural } from '../base/text.js'
 import { shapeOf } from '../codec/derive/derive.js'
+import { accepts } from '../codec/natives/native.js'
 import { nativeNamed } from '../codec/natives/table.js'
 import { type Member, type RecordForm, type Shape, type SumForm, storedForm } from '../codec/shape.js'
 import type { AnyCached } from '../declare/cached.js'
@@ -89,8 +90,8 @@ function fromVariant({ members, tagProperty }: SumForm, json: Record<string, unk
 }
 
 function fromString(name: NativeName, text: string): unknown {
-  const { is, normalise, isString } = nativeNamed(name)
-  if (isString) return normalise?.(text) ?? text
+  const native = nativeNamed(name)
+  if (native.isString) return native.normalise?.(text) ?? text
   const candidates = [
     text === 'true' || (text === 'false' ? false : undefined),
     text.trim() === '' || Number.isNaN(Number(text)) ? undefined : Number(text),
@@ -98,5 +99,5 @@ function fromString(name: NativeName, text: string): unknown {
     parseTime(text),
     /^0x([\da-f]{2})*$/i.test(text) ? Buffer.from(text.slice(2), 'hex') : undefined,
   ]
-  return candidates.find(is) ?? text
+  return candidates.find((candidate) => accepts(native, candidate)) ?? text
 }
