@@ -3,7 +3,7 @@ import { isCodec } from '../codec/derive/derive.js'
 import { isIdentifier } from '../codec/names.js'
 import { userTypeNames } from '../model/data-type.js'
 import { type Declaration, declaration } from './declaration.js'
-import { checkSettings, type InKeyspace, keyspaceNameOf, type OptionMap, setting, toOptions } from './settings.js'
+import { checkSettings, type InKeyspace, draftFor, type OptionMap, setting, toOptions } from './settings.js'
 
 export interface KeyspaceOptions {
   readonly replication: OptionMap & { readonly class: string }
@@ -34,7 +34,7 @@ export function userType(codec: t.Mixed, where: InKeyspace = {}): Declaration {
   return declaration(userType, (draft) => {
     const path = isCodec(codec) && isIdentifier(codec.name) ? codec.name : 'The codec of userType()'
     const sound = checkSettings(draft, path, where, { required: {}, optional: { keyspace: setting.keyspace } })
-    const type = draft.in(keyspaceNameOf(sound)).store(codec, path)
+    const type = draftFor(draft, sound).store(codec, path)
     if (userTypeNames(type).length > 0) return
     draft.fail({ code: 'invalid-declaration', message: `${path} reaches no named record or tagged union.` })
   })

@@ -5,7 +5,7 @@ import type { Field } from '../model/schema.js'
 import { columnMembers } from './columns.js'
 import { type Declaration, declaration, isDeclaration } from './declaration.js'
 import { type Draft, parseFragment } from './draft.js'
-import { checkName, checkSettings, type InKeyspace, keyspaceNameOf, setting } from './settings.js'
+import { checkName, checkSettings, type InKeyspace, draftFor, setting } from './settings.js'
 
 export interface FunctionDefinition extends InKeyspace {
   /** In order. The body sees each under its name in snake_case. */
@@ -53,7 +53,7 @@ export function userFunction(name: string, definition: FunctionDefinition): Func
     const path = checkName(outer, 'userFunction', name)
     const sound = checkSettings(outer, path, definition, FUNCTION_SETTINGS)
     const { parameters = {}, returns = t.string, calledOnNull = false, language = 'java', body = '' } = sound
-    const draft = outer.in(keyspaceNameOf(sound))
+    const draft = draftFor(outer, sound)
     draft.create({
       kind: 'function',
       keyspace: draft.keyspace,
@@ -78,7 +78,7 @@ export function aggregate(name: string, definition: AggregateDefinition): Declar
       initialState: text,
     } = checkSettings(outer, path, definition, AGGREGATE_SETTINGS)
     for (const needed of [stateFunction, finalFunction]) if (needed) outer.include(needed)
-    const draft = outer.in(keyspaceNameOf(stateFunction?.definition))
+    const draft = draftFor(outer, stateFunction?.definition)
     const [state, ...rest] = parametersOf(draft, path, stateFunction?.definition.parameters ?? {})
     if (stateFunction && !state)
       draft.fail({

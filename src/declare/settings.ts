@@ -1,6 +1,7 @@
 import * as t from 'io-ts'
 import { didYouMean } from '../base/suggest.js'
 import type { Options, TextMap } from '../model/schema.js'
+import { isDeclaration } from './declaration.js'
 import type { Draft } from './draft.js'
 
 type Scalar = string | number | boolean
@@ -37,6 +38,12 @@ export interface InKeyspace {
 
 export function keyspaceNameOf({ keyspace }: InKeyspace = {}): string | undefined {
   return typeof keyspace === 'string' ? keyspace : keyspace?.keyspaceName
+}
+
+/** The draft for a declaration's keyspace, which is declared along with it. */
+export function draftFor(draft: Draft, where: InKeyspace | undefined): Draft {
+  if (isDeclaration(where?.keyspace)) draft.include(where.keyspace)
+  return draft.in(keyspaceNameOf(where))
 }
 
 const scalar = t.union([t.string, t.number, t.boolean, t.undefined])

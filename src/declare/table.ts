@@ -17,7 +17,7 @@ import {
   checkName,
   checkSettings,
   type InKeyspace,
-  keyspaceNameOf,
+  draftFor,
   setting,
   statedEntries,
   type TableOptions,
@@ -95,7 +95,7 @@ export function table<
 
 function declareTable(outer: Draft, name: string, definition: TableDefinition): void {
   const sound = checkSettings(outer, name, definition, SETTINGS)
-  const draft = outer.in(keyspaceNameOf(sound))
+  const draft = draftFor(outer, sound)
   const { keyspace } = draft
   const members = columnMembers(sound.columns ?? {})
   for (const clash of nameClashes(members, name)) draft.fail(clash)

@@ -11,7 +11,7 @@ import {
 } from './columns.js'
 import { type Declaration, declaration, isDeclaration } from './declaration.js'
 import { parseFragment } from './draft.js'
-import { checkName, checkSettings, keyspaceNameOf, setting, type TableOptions, toOptions } from './settings.js'
+import { checkName, checkSettings, draftFor, setting, type TableOptions, toOptions } from './settings.js'
 import type { TableDeclaration } from './table.js'
 
 export interface ViewDefinition<Columns extends t.Props = t.Props, Clustering extends string = string>
@@ -46,7 +46,7 @@ export function view<Columns extends t.Props, Clustering extends ColumnName<Colu
     const sound = checkSettings(outer, path, definition as ViewDefinition, SETTINGS)
     const base = sound.from as TableDeclaration | undefined
     if (base) outer.include(base)
-    const draft = outer.in(keyspaceNameOf(base?.definition))
+    const draft = draftFor(outer, base?.definition)
     const nameOf = columnNamer(draft, path, columnMembers(base?.definition.columns ?? {}))
     const key = primaryKeyOf(draft, path, sound, nameOf)
     const { where, columns } = sound

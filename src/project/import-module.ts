@@ -38,10 +38,14 @@ function explain(error: unknown, file: string, show: ShowPath): Diagnostic {
     const at = { file: show(path), line: Number(line), column: Number(column) + 1 }
     return { code: 'module-failed', message: `${start} ${mistake}`, at }
   }
-  const frame = framesOf(error instanceof Error && error.stack).find(({ file }) => !isLibrary(file))
+  const frames = framesOf(error instanceof Error && error.stack)
+  const frame = frames.find(({ file }) => !isLibrary(file))
   const at = frame && { ...frame, file: show(frame.file) }
   if (isCqlformError(error)) return { at, ...(error.diagnostics[0] as Diagnostic) }
-  return { code: 'module-failed', message: `${start} ${text.replace(/\nRequire stack:.*/s, '')}`, at }
+  // What io-ts says when it is given `undefined` to combine.
+  const lacksCodec = /undefined \(reading '(?:name|encode|_tag)'\)/.test(text) && frame !== frames[0]
+  const fix = lacksCodec ? 'A codec is undefined: check its spelling, and for a circular import.' : undefined
+  return { code: 'module-failed', message: `${start} ${text.replace(/\nRequire stack:.*/s, '')}`, at, fix }
 }
 
 function isLibrary(file: string): boolean {

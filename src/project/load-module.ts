@@ -17,7 +17,8 @@ export interface ModuleOptions {
 }
 
 /** All that a TypeScript or JavaScript module declares. A module that fails gives a source with that one error. */
-export async function loadModule(file: string, { keyspace, show = fromHere }: ModuleOptions): Promise<Source> {
+export async function loadModule(file: string, options: ModuleOptions): Promise<Source> {
+  const { show = fromHere } = options
   let exports: Record<string, unknown>
   try {
     exports = await importModule(file, show)
@@ -25,11 +26,14 @@ export async function loadModule(file: string, { keyspace, show = fromHere }: Mo
     if (isCqlformError(error)) return failedSource(error.diagnostics)
     throw error
   }
-  const declarations = [...reachable<unknown>(Object.values(exports), contentsOf)].filter(isDeclaration)
-  if (declarations.length === 0) {
-    const fix = 'Export each table, cached method and saga.'
-    return failedSource([{ code: 'nothing-declared', message: `${show(file)} exports no declaration.`, fix }])
-  }
+  const source = sourceOfExports(Object.values(exports), options)
+  if (source.statements.length + source.errors.length > 0) return source
+  const fix = 'Export each table, cached method and saga.'
+  return failedSource([{ code: 'nothing-declared', message: `${show(file)} exports no declaration.`, fix }])
+}
+
+export function sourceOfExports(exported: readonly unknown[], { keyspace, show = fromHere }: ModuleOptions): Source {
+  const declarations = [...reachable(exported, contentsOf)].filter(isDeclaration)
   const locate = (at: SourceLocation): SourceLocation => ({ ...at, file: show(at.file) })
   return sourceOf(declarations, keyspace, { parse, locate })
 }

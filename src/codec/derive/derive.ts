@@ -4,7 +4,7 @@ import { type Hint, hintOf } from '../hint.js'
 import { shortened } from '../names.js'
 import { nativeNamed } from '../natives/table.js'
 import { mismatch } from '../refusal.js'
-import { type Check, type Literal, type Shape, shaped, storedForm, unstorable, withChecks } from '../shape.js'
+import { type Check, type Literal, type MemberOptions, type Shape, shaped, storedForm, unstorable, withChecks } from '../shape.js'
 import { intersect, isRecord, memberOf, withCodecName, withTypeName } from './records.js'
 import { unite } from './unions.js'
 
@@ -50,7 +50,8 @@ export function shapeOf(codec: unknown): Shape {
 
 export function isCodec(value: unknown): value is t.Any {
   const { is, validate } = (value ?? {}) as Partial<t.Any>
-  return typeof value === 'object' && typeof is === 'function' && typeof validate === 'function'
+  if (typeof value !== 'object' || value === null) return false
+  return hintOf(value) !== undefined || (typeof is === 'function' && typeof validate === 'function')
 }
 
 function deriveAt(codec: unknown, depth: number): { shape: Shape; height: number } {
@@ -83,23 +84,44 @@ function fromHint(hint: Hint, inner: Inner): Shape {
     case 'custom':
       return shaped(hint)
     case 'set':
+      return shaped({ kind: 'set', element: inner(hint.element) })
     case 'vector':
+      if (!Number.isInteger(hint.dimensions)) return misused('cql.vector(element, dimensions), with a whole number')
       return shaped({ ...hint, element: inner(hint.element) })
     case 'map':
       return shaped({ kind: 'map', key: inner(hint.key), value: inner(hint.value), heldIn: 'Map' })
     case 'named':
+      if (!isName(hint.name)) return misused("cql.named('name', codec)")
       return withTypeName(inner(hint.codec), hint.name)
     case 'field': {
+      if (!areMemberOptions(hint.options)) return misused("cql.field(codec, { name: 'stored', renamedFrom: 'old' })")
       const shape = inner(hint.codec)
       return { ...shape, member: { ...shape.member, ...hint.options } }
     }
     case 'frozen':
       return { ...inner(hint.codec), frozen: hint.frozen }
     case 'storedAs':
+      if (!isCodec(hint.codec)) return misused('cql.storedAs(codec, storage)')
       return withCodecName(withChecks(inner(hint.storage), [checkOf(hint.codec)]), hint.codec.name)
     case 'encodedAs':
+      if (!isCodec(hint.codec)) return misused('cql.encodedAs(codec, storage)')
       return converted(hint.codec, withCodecName(inner(hint.storage), hint.codec.name))
   }
+}
+
+function misused(usage: string): Shape {
+  return unstorable('invalid-declaration', 'calls a function of cql with the wrong arguments', `Write ${usage}.`)
+}
+
+function isName(name: unknown): boolean {
+  return typeof name === 'string' && name !== ''
+}
+
+/** A misspelt `renamedFrom` would otherwise plan a new, empty field. */
+function areMemberOptions(options: unknown): boolean {
+  if (typeof options !== 'object' || options === null) return false
+  const { name, renamedFrom = [], ...others } = options as MemberOptions
+  return (name === undefined || isName(name)) && [renamedFrom].flat().every(isName) && Object.keys(others).length === 0
 }
 
 function converted(codec: t.Any, stored: Shape): Shape {
