@@ -11,7 +11,8 @@ import { sourceOfExports } from '../../src/project/load-module.js'
 
 const fold = (...declarations: Declaration[]) => foldSources([sourceOfExports(declarations, { keyspace: 'shop' })])
 const foldCql = (text: string) => foldSources([parseCql(text, { file: 'a.cql', keyspace: 'shop' })])
-const messages = (...declarations: Declaration[]) => fold(...declarations).errors.map(({ message, fix }) => `${message} ${fix ?? ''}`.trim())
+const messages = (...declarations: Declaration[]) =>
+  fold(...declarations).errors.map(({ message, fix }) => `${message} ${fix ?? ''}`.trim())
 
 function expectSame(declarations: Declaration[], text: string) {
   const [declared, written] = [fold(...declarations), foldCql(text)].map(({ schema, errors }) => ({
@@ -23,7 +24,10 @@ function expectSame(declarations: Declaration[], text: string) {
 }
 
 const Point = t.type({ x: cql.int }, 'Point')
-const users = table('users', { columns: { userId: cql.uuid, homeTown: t.string, age: cql.int }, partitionKey: ['userId'] })
+const users = table('users', {
+  columns: { userId: cql.uuid, homeTown: t.string, age: cql.int },
+  partitionKey: ['userId'],
+})
 const USERS = 'CREATE TABLE users (user_id uuid PRIMARY KEY, home_town text, age int);'
 
 describe('declarations mean what their CQL does', () => {
@@ -46,9 +50,17 @@ describe('declarations mean what their CQL does', () => {
       clusteringOrder: { serial: 'desc' },
       static: ['ownerName'],
       masks: { ownerName: 'mask_inner(1, null)', place: 'DEFAULT' },
-      indexes: [{ on: { keys: 'labels' } }, { on: 'face', name: 'by_face', using: 'sai', options: { similarity_function: 'euclidean' } }],
+      indexes: [
+        { on: { keys: 'labels' } },
+        { on: 'face', name: 'by_face', using: 'sai', options: { similarity_function: 'euclidean' } },
+      ],
       triggers: { audit: 'com.example.Audit' },
-      options: { default_time_to_live: 60, cdc: false, comment: undefined, compaction: { class: 'LeveledCompactionStrategy', sstable_size_in_mb: 200 } },
+      options: {
+        default_time_to_live: 60,
+        cdc: false,
+        comment: undefined,
+        compaction: { class: 'LeveledCompactionStrategy', sstable_size_in_mb: 200 },
+      },
     })
     expectSame(
       [events],
@@ -77,16 +89,33 @@ describe('declarations mean what their CQL does', () => {
 
   it('for a view, which brings its table', () => {
     expectSame(
-      [view('by_town', { from: users, columns: ['age'], where: "home_town = 'Oslo'", partitionKey: ['homeTown'], clusteringKey: ['userId'] })],
+      [
+        view('by_town', {
+          from: users,
+          columns: ['age'],
+          where: 'age IS NOT NULL AND user_id = 00000000-0000-4000-8000-000000000000',
+          partitionKey: ['homeTown'],
+          clusteringKey: ['userId'],
+        }),
+      ],
       `${USERS} CREATE MATERIALIZED VIEW by_town AS SELECT home_town, user_id, age FROM users
-        WHERE user_id IS NOT NULL AND home_town = 'Oslo' PRIMARY KEY (home_town, user_id);`,
+        WHERE home_town IS NOT NULL AND age IS NOT NULL AND user_id = 00000000-0000-4000-8000-000000000000 PRIMARY KEY (home_town, user_id);`,
     )
   })
 
   it('for an aggregate, which brings its functions', () => {
     const list = t.array(Point)
-    const collect = userFunction('collect', { parameters: { soFar: list, next: Point }, returns: list, body: 'return so_far;' })
-    const size = userFunction('size', { parameters: { all: list }, returns: cql.int, calledOnNull: true, body: 'return 1;' })
+    const collect = userFunction('collect', {
+      parameters: { soFar: list, next: Point },
+      returns: list,
+      body: 'return so_far;',
+    })
+    const size = userFunction('size', {
+      parameters: { all: list },
+      returns: cql.int,
+      calledOnNull: true,
+      body: 'return 1;',
+    })
     expectSame(
       [aggregate('total', { stateFunction: collect, finalFunction: size, initialState: '[{x: 1}]' })],
       `CREATE TYPE point (x int);
@@ -110,14 +139,20 @@ describe('declarations mean what their CQL does', () => {
   })
 
   it('for declared renames', () => {
-    const live = foldCql('CREATE TYPE address (zip text); CREATE TABLE people (id int PRIMARY KEY, home frozen<address>);').schema
+    const live = foldCql(
+      'CREATE TYPE address (zip text); CREATE TABLE people (id int PRIMARY KEY, home frozen<address>);',
+    ).schema
     const Address = t.partial({ postCode: cql.field(t.string, { renamedFrom: 'zip' }) }, 'Address')
     const columns = { personId: cql.field(cql.int, { renamedFrom: ['key', 'id'] }), home: Address }
-    const desired = fold(keyspace({ replication: { class: 'SimpleStrategy', replication_factor: 1 } }), table('people', { columns, partitionKey: ['personId'] }))
-    expect(planChanges({ desired, live, capabilities: OFFLINE }).steps.map(({ cql }) => cql).filter((cql) => cql.includes('RENAME'))).toEqual([
-      'ALTER TYPE shop.address RENAME zip TO post_code',
-      'ALTER TABLE shop.people RENAME id TO person_id',
-    ])
+    const desired = fold(
+      keyspace({ replication: { class: 'SimpleStrategy', replication_factor: 1 } }),
+      table('people', { columns, partitionKey: ['personId'] }),
+    )
+    expect(
+      planChanges({ desired, live, capabilities: OFFLINE })
+        .steps.map(({ cql }) => cql)
+        .filter((cql) => cql.includes('RENAME')),
+    ).toEqual(['ALTER TYPE shop.address RENAME zip TO post_code', 'ALTER TABLE shop.people RENAME id TO person_id'])
   })
 })
 
@@ -133,22 +168,52 @@ describe('mistakes', () => {
       indexes: [{ on: 'usrId' }, { column: 'id' }],
     }
     const wrong = table('users', definition as never)
-    expect(messages(wrong)).toMatchInlineSnapshot()
-    expect(fold(wrong).errors[0]).toMatchObject({ object: 'shop.users', at: { file: 'test/declare/declarations.test.ts' } })
+    expect(messages(wrong)).toMatchInlineSnapshot(`
+      [
+        "users has no setting clusterKey. Did you mean clusteringKey?",
+        "users: static must be an array of column names.",
+        "users.userId and users.user_id would share the stored name user_id. Give one another name with cql.field(codec, { name: '...' }).",
+        "users: clusteringOrder names id, which is not in clusteringKey.",
+        "users: partitionKey names idd, which is not a column. Did you mean id?",
+        "users: the mask of id: It is not a function call. Write one such as 'mask_inner(1, null)', or 'default'.",
+        "users.userId is t.Int, which fits several CQL types. Use cql.int, cql.smallint or cql.tinyint, or keep the brand with cql.storedAs(t.Int, cql.int).",
+        "users: an index names usrId, which is not a column. Did you mean userId?",
+        "An index of users needs on: a column name, or a part of one such as { keys: 'tags' }.",
+        "An index of users has no setting column. It takes on, name, using, options.",
+      ]
+    `)
+    expect(fold(wrong).errors[0]).toMatchObject({
+      object: 'shop.users',
+      at: { file: 'test/declare/declarations.test.ts' },
+    })
   })
 
   it('in a type block its table, and leave the others sound', () => {
     const Bad = t.type({ count: t.Int }, 'Bad')
-    const { schema, failed, unsound, unreadable } = fold(table('a', { columns: { id: cql.int, bad: Bad }, partitionKey: ['id'] }), users)
-    expect([[...schema.keys()], [...failed], unsound.has('table:shop.a'), unreadable]).toEqual([['table:shop.users'], ['type:shop.bad'], true, false])
+    const { schema, failed, unsound, unreadable } = fold(
+      table('a', { columns: { id: cql.int, bad: Bad }, partitionKey: ['id'] }),
+      users,
+    )
+    expect([[...schema.keys()], [...failed], unsound.has('table:shop.a'), unreadable]).toEqual([
+      ['table:shop.users'],
+      ['type:shop.bad'],
+      true,
+      false,
+    ])
   })
 
   it.each<[() => Declaration, string]>([
     [() => (table as never as (name: string) => Declaration)('a'), 'a needs columns'],
     [() => table({} as never, undefined as never), 'The first argument of table() must be its name'],
     [() => table('a', { columns: Point as never, partitionKey: ['x'] }), 'a: columns must be a plain object of codecs'],
-    [() => table('a', { columns: { id: cql.int, b: (cql as never)['integer'] }, partitionKey: ['id'] }), 'a.b is undefined, not an io-ts codec'],
-    [() => table('a', { columns: { id: cql.int }, partitionKey: ['id'], options: { gcGrace: 1 } as never }), 'no option gcGrace'],
+    [
+      () => table('a', { columns: { id: cql.int, b: (cql as never)['integer'] }, partitionKey: ['id'] }),
+      'a.b is undefined, not an io-ts codec',
+    ],
+    [
+      () => table('a', { columns: { id: cql.int }, partitionKey: ['id'], options: { gcGrace: 1 } as never }),
+      'no option gcGrace',
+    ],
     [() => table('a', { columns: { id: cql.int, v: cql.vector(cql.float, 1.5) }, partitionKey: ['id'] }), 'dimensions'],
     [() => table('a', { columns: { id: cql.field(cql.int, 'key' as never) }, partitionKey: ['id'] }), 'cql.field'],
     [() => table('a', { columns: { id: cql.named(Point as never, 'p' as never) }, partitionKey: ['id'] }), 'cql.named'],

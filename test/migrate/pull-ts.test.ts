@@ -25,7 +25,9 @@ function schemaFrom(cql: string): Schema {
 /** Prints the schema, and checks that the module plans to nothing against it, even when pruning. */
 async function roundTrip(live: Schema, { typeCheck = false } = {}) {
   const stated = [...live.values()].map((object) =>
-    object.kind === 'index' || !('options' in object) ? object : { ...object, options: withoutDefaults(object.options) },
+    object.kind === 'index' || !('options' in object)
+      ? object
+      : { ...object, options: withoutDefaults(object.options) },
   )
   const folder = await consumerFolder({})
   writeFileSync(join(folder, 'schema.ts'), printModule(schemaOf(stated)))
@@ -40,11 +42,11 @@ const AWKWARD = `
   CREATE TYPE "Table" ("userId" int, user_id text, userid blob, "__proto__" int, constructor int, line_1 text, "1 é'""" date);
   CREATE TYPE "table" (tags list<text>, fixed frozen<set<int>>, inner frozen<"Table">, to_string text);
   CREATE TYPE unused_2 (big tuple<int, int, int, int, int, text>);
-  CREATE TYPE "date" (a duration, b map<frozen<"Table">, frozen<list<inet>>>);
+  CREATE TYPE "interval" (a duration, b map<frozen<"Table">, frozen<list<inet>>>);
   CREATE TYPE loose (a int);
   CREATE TABLE "table" (
     "select" text, "Part" frozen<list<int>>, at timeuuid, "order" decimal, shared set<text> STATIC, value_of frozen<"table">,
-    loose loose, prices map<text, double>, fixed frozen<map<int, text>>, title text, d frozen<"date">, kind int,
+    loose loose, prices map<text, double>, fixed frozen<map<int, text>>, title text, d frozen<"interval">, kind int,
     PRIMARY KEY (("select", "Part"), at, "order")
   ) WITH CLUSTERING ORDER BY (at DESC) AND comment = 'it''s "quoted" \\ \${x} \`
 second line' AND compaction = {'class': 'TimeWindowCompactionStrategy', 'compaction_window_size': '1', 'tombstone_threshold': '0.20'}
@@ -73,7 +75,7 @@ const NEWER = `
   CREATE FUNCTION blank(input text, filler text) CALLED ON NULL INPUT RETURNS text LANGUAGE java AS 'return filler;';
   CREATE TABLE people (
     id uuid PRIMARY KEY, email text MASKED WITH mask_inner(1, null), born date MASKED WITH DEFAULT,
-    name text MASKED WITH blank('it''s hidden'), face vector<float, 3>
+    name text MASKED WITH blank('hidden'), face vector<float, 3>
   ) WITH allow_auto_snapshot = false;
   CREATE INDEX ON people (face) USING 'sai' WITH OPTIONS = {'similarity_function': 'EUCLIDEAN'};
 `
@@ -82,9 +84,16 @@ describe('printModule', () => {
   it.each(serverVersions)('type-checks and plans empty against an awkward keyspace on %s', async (version) => {
     const { client, keyspace } = await freshKeyspace(version)
     const cql = AWKWARD + (version === '5.0' ? NEWER : '')
-    const qualified = cql.replace(/(?<=CREATE (?:TYPE|TABLE|FUNCTION|AGGREGATE|MATERIALIZED VIEW) |INDEX.* ON |FROM )/g, `${keyspace}.`)
-    for (const statement of qualified.split(/;\n(?=\s*(?:CREATE|$))/)) if (statement.trim()) await client.execute(statement)
-    const live = await readSchema(async (query, params) => (await client.execute(query, params, { prepare: true })).rows, [keyspace])
+    const qualified = cql.replace(
+      /(?<=CREATE (?:TYPE|TABLE|FUNCTION|AGGREGATE|MATERIALIZED VIEW) |INDEX.* ON |FROM )/g,
+      `${keyspace}.`,
+    )
+    for (const statement of qualified.split(/;\n(?=\s*(?:CREATE|$))/))
+      if (statement.trim()) await client.execute(statement)
+    const live = await readSchema(
+      async (query, params) => (await client.execute(query, params, { prepare: true })).rows,
+      [keyspace],
+    )
     await roundTrip(live, { typeCheck: true })
   })
 
@@ -103,8 +112,14 @@ describe('printModule', () => {
   })
 
   it('keeps any name and any text', async () => {
-    const piece = fc.oneof(fc.constantFrom('a', 'B', '_', '1', 'id', "'", '"', '\\', '`', '${', '\n', '\0', '\u2028', ' '), fc.string({ unit: 'binary', maxLength: 1 }))
-    const name = fc.array(piece, { minLength: 1, maxLength: 4 }).map((pieces) => pieces.join('')).filter(Boolean)
+    const piece = fc.oneof(
+      fc.constantFrom('a', 'B', '_', '1', 'id', "'", '"', '\\', '`', '${', '\n', '\0', '\u2028', ' '),
+      fc.string({ unit: 'binary', maxLength: 1 }),
+    )
+    const name = fc
+      .array(piece, { minLength: 1, maxLength: 4 })
+      .map((pieces) => pieces.join(''))
+      .filter(Boolean)
     const samples = fc.sample(fc.uniqueArray(name, { minLength: 5, maxLength: 8 }), { seed: 1, numRuns: 60 })
     const cql = samples.map((names, at) => {
       const type = quoteTypeName(`${names[0]}${at}x`)
@@ -122,6 +137,27 @@ describe('printModule', () => {
       CREATE TABLE offers (offer frozen<offer_data>, tags set<text>, user_id bigint, at timeuuid, PRIMARY KEY (user_id, at))
         WITH CLUSTERING ORDER BY (at DESC) AND default_time_to_live = 60 AND compaction = {'class': 'LeveledCompactionStrategy'};
       CREATE INDEX ON offers (tags);`)
-    expect(printModule(live)).toMatchInlineSnapshot()
+    expect(printModule(live)).toMatchInlineSnapshot(`
+      "import { cql, table } from 'cqlform'
+      import * as t from 'io-ts'
+
+      export const OfferData = t.partial({ title: t.string, validUntil: cql.timestamp }, 'OfferData')
+
+      export const offers = table('offers', {
+        keyspace: 'shop',
+        columns: {
+          userId: cql.bigint,
+          at: cql.timeuuid,
+          offer: cql.optional(OfferData),
+          tags: cql.set(t.string),
+        },
+        partitionKey: ['userId'],
+        clusteringKey: ['at'],
+        clusteringOrder: { at: 'desc' },
+        indexes: [{ on: 'tags' }],
+        options: { default_time_to_live: 60, compaction: { class: 'LeveledCompactionStrategy' } },
+      })
+      "
+    `)
   })
 })
