@@ -112,6 +112,19 @@ describe('half-open', () => {
     expect(breaker.state).toBe('closed')
   })
 
+  it('is not closed by a probe from before a change of mode', async () => {
+    const { breaker, fail, halfOpen } = setUp()
+    await halfOpen()
+    const backend = deferred()
+    const probe = breaker.call(() => backend.promise)
+    breaker.setMode('forced')
+    breaker.setMode('auto')
+    await fail()
+    backend.resolve('late')
+    await probe
+    expect(breaker.state).toBe('open')
+  })
+
   it('frees the probe when the backend reports an abort', async () => {
     const { breaker, halfOpen } = setUp()
     await halfOpen()

@@ -242,6 +242,18 @@ describe('a call', () => {
     },
   )
 
+  it('when shared, is not joined by a caller who comes after an eviction', async () => {
+    const { backend, hello } = await greeter({ share: true })
+    const stale = deferred<string>()
+    backend.next = stale.promise
+    const before = hello('changed')
+    await hello.evict('changed')
+    backend.next = 'new'
+    const after = hello('changed')
+    stale.resolve('old')
+    expect([await before, await after]).toEqual(['old', 'new'])
+  })
+
   it('when shared, is aborted only once every caller has given up', async () => {
     const { backend, hello } = await greeter({ share: true })
     backend.next = deferred<string>().promise

@@ -3,7 +3,7 @@ import { beforeAll, describe, expect, it } from 'vitest'
 import { systemClock } from '../../src/base/clock.js'
 import { cached, entryKey, FallbackOperator } from '../../src/fallback/index.js'
 import { freshKeyspace } from '../support/cassandra.js'
-import { deferred } from './manual-clock.js'
+import { deferred, settled } from './manual-clock.js'
 import { down, migrate, scripted, serverMovesOn, startCache } from './support.js'
 
 const price = cached('price', { args: [t.string], result: t.string, ttl: '1d' })
@@ -41,6 +41,7 @@ async function host(skew = 0) {
 it('keeps the later question in one process, within one millisecond and in any order of answers', async () => {
   const { ask, read } = await host()
   const [first, second, third] = [ask('one'), ask('one'), ask('one')]
+  await settled()
   await Promise.all([second('z'), third('a'), first('y')])
   expect(await read('one')).toBe('a')
 })
@@ -80,6 +81,19 @@ describe.each([
     await slow('wrong too')
     expect([await a.read(key), await evict()]).toEqual(['miss', false])
   })
+})
+
+it('recovers at the next check from a clock that leapt ahead', async () => {
+  let skew = 0
+  const cache = await startCache(place, { clock: { ...systemClock, now: () => Date.now() + skew } })
+  const call = await cache.wrap(price, () => 'x')
+  skew = HOUR
+  await call('during the leap')
+  await cache.refresh()
+  await call('after the leap')
+  await cache.flush()
+  const [stored] = await new FallbackOperator(place).show('price', entryKey(price, ['after the leap']))
+  expect(stored?.askedAt.getTime()).toBeLessThan(Date.now() + HOUR / 2)
 })
 
 it('evicts an entry that is stamped in the future', async () => {

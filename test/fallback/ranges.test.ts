@@ -37,6 +37,21 @@ const visits = cachedRange('visits', {
 
 const at = (...positions: number[]): Event[] => positions.map((at) => ({ at, note: '' }))
 
+/** No write tidies until the function returned is called. From then on it is an hour later, and every write does. */
+function controlTime() {
+  const random = vi.spyOn(Math, 'random').mockReturnValue(0.5)
+  const { now } = FleetClock.prototype
+  let shift = 0
+  const clock = vi.spyOn(FleetClock.prototype, 'now').mockImplementation(function (this: FleetClock) {
+    return now.call(this) + shift
+  })
+  onTestFinished(() => [random, clock].forEach((spy) => spy.mockRestore()))
+  return () => {
+    shift = 3_600_000
+    random.mockReturnValue(0)
+  }
+}
+
 describe.each(serverVersions)('on Cassandra %s', (version) => {
   let place: Awaited<ReturnType<typeof freshKeyspace>>
   beforeAll(async () => {
@@ -191,16 +206,9 @@ describe.each(serverVersions)('on Cassandra %s', (version) => {
 
   it('keeps the record of a sliding window small, without losing what it covers', async () => {
     const { call, ask } = await setUp('slide')
-    const random = vi.spyOn(Math, 'random').mockReturnValue(0.5)
-    const { now } = FleetClock.prototype
-    let shift = 0
-    const clock = vi.spyOn(FleetClock.prototype, 'now').mockImplementation(function (this: FleetClock) {
-      return now.call(this) + shift
-    })
-    onTestFinished(() => [random, clock].forEach((spy) => spy.mockRestore()))
+    const later = controlTime()
     for (let from = 0; from < 400; from++) await ask(from, from + 50)(at(from))
-    shift = 3_600_000
-    random.mockReturnValue(0)
+    later()
     await ask(400, 450)(at(400))
 
     const query = `SELECT count(*) AS spans FROM ${place.keyspace}.events WHERE key = 0x${entryKey(events, ['slide'])} AND span > 0`
@@ -208,6 +216,44 @@ describe.each(serverVersions)('on Cassandra %s', (version) => {
     expect(await call('slide', 0, 450)).toEqual(at(...Array(401).keys()))
     await expect(call('slide', 0, 450, { maxAge: '30m' })).rejects.toBe(down)
     expect(await call('slide', 400, 450, { maxAge: '30m' })).toEqual(at(400))
+  })
+
+  it('does not bring evicted ranges back by tidying them, or write one that tidying may have passed', async () => {
+    const proxied = await throughProxy(place)
+    const { cache, call, ask } = await setUp('tidy', proxied)
+    const later = controlTime()
+    for (const round of [1, 2]) await ask(0, 10)(at(round))
+    const slow = ask(20, 30)
+    later()
+    await slow([])
+    expect(cache.events('writeFailed')).toMatchObject([{ error: { code: 'answer-not-stored' } }])
+    let evicted: Promise<unknown> | undefined
+    const onReply = () => (evicted ??= call.evict('tidy'))
+    proxied.proxy.intercept(({ kind, text }) =>
+      kind === 'execute' && text.includes('span <= ?') ? { onReply } : undefined,
+    )
+    await ask(10, 20)([])
+    await expect(call('tidy', 0, 10)).rejects.toBe(down)
+  })
+
+  it('keeps ranges of one key apart when they are asked for at once, and shares only equal ones', async () => {
+    const call = await (await startCache(place)).wrap(events, (_, from) => at(from), { share: true })
+    const answers = await Promise.all([0, 10, 20, 20].map((from) => call('both', from, from + 10)))
+    expect([answers.flat(), call.status().counts.success]).toEqual([at(0, 10, 20, 20), 3])
+    call.setMode('open')
+    expect(await call('both', 0, 30)).toEqual(at(0, 10, 20))
+  })
+
+  it('misses a range that was written in another layout', async () => {
+    const { cache, call, ask } = await setUp('alien')
+    await ask(0, 10)(at(1))
+    const [table, key] = [`${place.keyspace}.events`, `key = 0x${entryKey(events, ['alien'])}`]
+    const { span } = (await place.client.execute(`SELECT span FROM ${table} WHERE ${key}`)).first()
+    await place.client.execute(
+      `UPDATE ${table} USING TIMESTAMP ${span.add(1)} SET layout = 0x02 WHERE ${key} AND span = ${span} AND position = 0 AND ordinal = 0`,
+    )
+    await expect(call('alien', 0, 10)).rejects.toBe(down)
+    expect(cache.events('miss')).toMatchObject([{ error: { code: 'foreign-entry' } }])
   })
 
   it('leaves a gap where an invalidated answer was, even an empty one over a good one', async () => {
