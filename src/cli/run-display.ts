@@ -1,6 +1,6 @@
 import type { ProgressEvent } from '../migrate/events.js'
 import type { ApplyResult, PlanResult } from '../migrate/results.js'
-import { listed, plural } from '../base/text.js'
+import { listed } from '../base/text.js'
 import { firstLine } from '../report/changes.js'
 import { type PlanDocument, planDocument } from '../report/document.js'
 import { allVisible } from '../report/safe-text.js'
@@ -19,6 +19,7 @@ export class RunDisplay {
   private readonly progress = new Progress()
   private shown: PlanDocument | undefined
   private hasWork = false
+  private sent = 0
   private stepFailed = false
 
   constructor(
@@ -39,11 +40,11 @@ export class RunDisplay {
         return progress.show(PHASES['taking-lease'], `Waiting: ${holderText(event.holder)}`)
       case 'waiting-for-agreement':
         return progress.report(`Waiting for ${listed(event.nodes)} to agree`)
-      case 'step-started':
-        return progress.show(
-          `Send ${plural(event.total, 'statement')}`,
-          `${event.index + 1}/${event.total} ${firstLine(event.step.cql)}`,
-        )
+      case 'step-started': {
+        // An event counts within one stretch of the run, such as the part under the lease.
+        const total = this.sent + event.total - event.index
+        return progress.show('Send the statements', `${++this.sent}/${total} ${firstLine(event.step.cql)}`)
+      }
       case 'step-finished':
         this.stepFailed ||= event.step.status !== 'applied'
         return
