@@ -1,7 +1,7 @@
 import { compareText } from '../base/collections.js'
 import type { Diagnostic } from '../base/diagnostic.js'
 import { type Graph, reachable, sortGraph } from '../base/graph.js'
-import { didYouMean } from '../base/text.js'
+import { didYouMean } from '../base/suggest.js'
 import { NATIVE_NAMES } from './data-type.js'
 import { needsOf } from './dependencies.js'
 import type { Draft } from './draft.js'

@@ -1,6 +1,6 @@
 import type { Diagnostic } from '../base/diagnostic.js'
 import { type Graph, reachable } from '../base/graph.js'
-import { didYouMean } from '../base/text.js'
+import { didYouMean } from '../base/suggest.js'
 import { kindOfKey, labelOfKey } from '../model/identity.js'
 import type { ObjectKey } from '../model/schema.js'
 import type { PlanRequest } from './plan.js'

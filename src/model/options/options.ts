@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
-import { didYouMean } from '../../base/text.js'
+import { didYouMean } from '../../base/suggest.js'
 import { isAtLeast } from '../capabilities.js'
 import { settingOf } from '../features.js'
 import type { Hearing } from '../rules/hearing.js'

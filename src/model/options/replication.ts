@@ -1,4 +1,5 @@
-import { didYouMean, listed, plural } from '../../base/text.js'
+import { didYouMean } from '../../base/suggest.js'
+import { listed, plural } from '../../base/text.js'
 import { settingOf } from '../features.js'
 import type { Hearing } from '../rules/hearing.js'
 import type { Keyspace, TextMap } from '../schema.js'

@@ -1,4 +1,5 @@
-import { didYouMean, listed } from '../../base/text.js'
+import { didYouMean } from '../../base/suggest.js'
+import { listed } from '../../base/text.js'
 import type { Hearing } from '../rules/hearing.js'
 import type { TextMap } from '../schema.js'
 

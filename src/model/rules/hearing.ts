@@ -1,5 +1,5 @@
 import type { ErrorCode } from '../../base/codes/index.js'
-import { didYouMean } from '../../base/text.js'
+import { didYouMean } from '../../base/suggest.js'
 import type { Capabilities } from '../capabilities.js'
 import type { Change } from '../change.js'
 import type { Draft, Edit } from '../draft.js'

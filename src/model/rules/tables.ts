@@ -1,5 +1,6 @@
 import { byName, repeated } from '../../base/collections.js'
-import { didYouMean, listed } from '../../base/text.js'
+import { didYouMean } from '../../base/suggest.js'
+import { listed } from '../../base/text.js'
 import type { ChangeOfKind } from '../change.js'
 import { isNative, isUnfrozen, spellType } from '../data-type.js'
 import { keyOf, labelOf } from '../identity.js'

@@ -1,0 +1,20 @@
+import { UNNAMED_KEYSPACE } from '../model/identity.js'
+import type { Column, Schema, SchemaObject } from '../model/schema.js'
+import { printCreate } from './print.js'
+import { quoteName } from './quote.js'
+import { escapeVariables } from './variables.js'
+
+/** One keyspace as a file. Only its first two statements name the keyspace, so that it is easy to point elsewhere. */
+export function printSchema(schema: Schema): string {
+  const statements = [...schema.values()].flatMap((object) =>
+    object.kind === 'keyspace' ? [printCreate(object), `USE ${quoteName(object.name)}`] : [printCreate(unqualified(object))],
+  )
+  return escapeVariables(`${statements.join(';\n\n')};\n`)
+}
+
+function unqualified(object: SchemaObject): SchemaObject {
+  if (object.kind !== 'table') return { ...object, keyspace: UNNAMED_KEYSPACE }
+  const localMask = (column: Column): Column =>
+    column.mask?.keyspace === object.keyspace ? { ...column, mask: { ...column.mask, keyspace: UNNAMED_KEYSPACE } } : column
+  return { ...object, keyspace: UNNAMED_KEYSPACE, columns: object.columns.map(localMask) }
+}
