@@ -1,5 +1,6 @@
+// Not toLocaleString, whose first call would be a tenth of a small run.
 export function plural(count: number, noun: string, nouns = `${noun}s`): string {
-  return `${count.toLocaleString('en')} ${count === 1 ? noun : nouns}`
+  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${count === 1 ? noun : nouns}`
 }
 
 /** `a, b and c`, cut short after `most` items. */

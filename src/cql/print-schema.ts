@@ -7,7 +7,9 @@ import { escapeVariables } from './variables.js'
 /** One keyspace as a file. Only its first two statements name the keyspace, so that it is easy to point elsewhere. */
 export function printSchema(schema: Schema): string {
   const statements = [...schema.values()].flatMap((object) =>
-    object.kind === 'keyspace' ? [printCreate(object), `USE ${quoteName(object.name)}`] : [printCreate(unqualified(object))],
+    object.kind === 'keyspace'
+      ? [printCreate(object), `USE ${quoteName(object.name)}`]
+      : [printCreate(unqualified(object))],
   )
   return escapeVariables(`${statements.join(';\n\n')};\n`)
 }
@@ -15,6 +17,8 @@ export function printSchema(schema: Schema): string {
 function unqualified(object: SchemaObject): SchemaObject {
   if (object.kind !== 'table') return { ...object, keyspace: UNNAMED_KEYSPACE }
   const localMask = (column: Column): Column =>
-    column.mask?.keyspace === object.keyspace ? { ...column, mask: { ...column.mask, keyspace: UNNAMED_KEYSPACE } } : column
+    column.mask?.keyspace === object.keyspace
+      ? { ...column, mask: { ...column.mask, keyspace: UNNAMED_KEYSPACE } }
+      : column
   return { ...object, keyspace: UNNAMED_KEYSPACE, columns: object.columns.map(localMask) }
 }

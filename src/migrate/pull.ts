@@ -38,10 +38,13 @@ export interface PullResult {
 /** Live keyspaces as schema files that plan empty against them. */
 export async function pull(options: PullOptions = {}): Promise<PullResult> {
   const { as = 'cql', out } = options
-  const print = as === 'ts' ? (await import('./pull-ts/print-module.js')).printModule : printSchema
+  const print = as === 'ts' ? (await import('./pull-ts/index.js')).printModule : printSchema
   const files = await withSession(options, async ({ query }) => {
     const keyspaces = await chooseKeyspaces(query, options.keyspaces ?? [])
-    const pullOne = async (name: string): Promise<PulledFile> => ({ name: `${name}.${as}`, text: print(portableSchema(await readSchema(query, [name]))) })
+    const pullOne = async (name: string): Promise<PulledFile> => ({
+      name: `${name}.${as}`,
+      text: print(portableSchema(await readSchema(query, [name]))),
+    })
     return Promise.all(keyspaces.map(pullOne))
   })
   return { files, written: out === undefined ? [] : await writeAll(files, out, options) }
@@ -49,31 +52,52 @@ export async function pull(options: PullOptions = {}): Promise<PullResult> {
 
 async function chooseKeyspaces(query: Query, asked: readonly string[]): Promise<readonly string[]> {
   const rows = await query('SELECT keyspace_name FROM system_schema.keyspaces', [])
-  const known = rows.map((row) => String(row.keyspace_name)).filter((name) => !isSystemKeyspace(name)).sort(compareText)
+  const known = rows
+    .map((row) => String(row.keyspace_name))
+    .filter((name) => !isSystemKeyspace(name))
+    .sort(compareText)
   const choices = known.length > 0 ? `The cluster has ${listed(known)}.` : 'The cluster has only its system keyspaces.'
   if (asked.length === 0 && known.length !== 1) {
-    throw new CqlformError({ code: 'no-keyspace', message: `Nothing says which keyspace to pull. ${choices}`, fix: 'Pass --keyspace NAME.' })
+    throw new CqlformError({
+      code: 'no-keyspace',
+      message: `Nothing says which keyspace to pull. ${choices}`,
+      fix: 'Pass --keyspace NAME.',
+    })
   }
   throwIfAny(
-    asked.filter((name) => !known.includes(name)).map((name) => ({
-      code: 'unknown-keyspace',
-      object: name,
-      message: isSystemKeyspace(name) ? `The keyspace ${name} belongs to the server.` : `The keyspace ${name} does not exist.`,
-      fix: didYouMean(name, known) ?? choices,
-    })),
+    asked
+      .filter((name) => !known.includes(name))
+      .map((name) => ({
+        code: 'unknown-keyspace',
+        object: name,
+        message: isSystemKeyspace(name)
+          ? `The keyspace ${name} belongs to the server.`
+          : `The keyspace ${name} does not exist.`,
+        fix: didYouMean(name, known) ?? choices,
+      })),
   )
   return asked.length > 0 ? [...new Set(asked)] : known
 }
 
-async function writeAll(files: readonly PulledFile[], out: string, { force, cwd = '.' }: PullOptions): Promise<string[]> {
+async function writeAll(
+  files: readonly PulledFile[],
+  out: string,
+  { force, cwd = '.' }: PullOptions,
+): Promise<string[]> {
   const paths = files.map(({ name }) => join(out, name))
   const taken = force ? [] : paths.filter((path) => existsSync(resolve(cwd, path)))
-  throwIfAny(taken.map((path) => ({ code: 'cannot-write', message: `${path} exists already, so nothing was written.`, fix: 'Pass --force to replace it.' })))
+  throwIfAny(
+    taken.map((path) => ({
+      code: 'cannot-pull',
+      message: `${path} exists already, so nothing was written.`,
+      fix: 'Pass --force to replace it.',
+    })),
+  )
   try {
     await mkdir(resolve(cwd, out), { recursive: true })
     for (const { name, text } of files) await writeFile(resolve(cwd, out, name), text, { flag: force ? 'w' : 'wx' })
   } catch (error) {
-    throw new CqlformError({ code: 'cannot-write', message: `${out} cannot be written: ${messageOf(error)}` })
+    throw new CqlformError({ code: 'cannot-pull', message: `${out} cannot be written: ${messageOf(error)}` })
   }
   return paths
 }

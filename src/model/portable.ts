@@ -17,7 +17,11 @@ export function portableSchema(live: Schema): Schema {
   const objects = sorted.flatMap((key) => live.get(key) ?? []).filter((object) => !isInternal(object))
   const attached = groupBy(objects, tableKeyOf)
   const ordered = TOP_LEVEL.flatMap((kind) => objects.filter((object) => object.kind === kind))
-  return schemaOf(ordered.flatMap((object) => [object, ...(attached.get(keyOf(object)) ?? [])]).map((object) => declared(object, live)))
+  return schemaOf(
+    ordered
+      .flatMap((object) => [object, ...(attached.get(keyOf(object)) ?? [])])
+      .map((object) => declared(object, live)),
+  )
 }
 
 function declared(object: SchemaObject, live: Schema): SchemaObject {
@@ -30,7 +34,11 @@ function declared(object: SchemaObject, live: Schema): SchemaObject {
     }
     case 'view': {
       const table = find(live, { kind: 'table', keyspace: object.keyspace, name: object.table })
-      return { ...object, columns: selectableColumns(object, table?.columns ?? []), options: withoutDefaults(object.options) }
+      return {
+        ...object,
+        columns: selectableColumns(object, table?.columns ?? []),
+        options: withoutDefaults(object.options),
+      }
     }
     default:
       return object

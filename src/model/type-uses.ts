@@ -1,5 +1,5 @@
 import { reachable, sortGraph } from '../base/graph.js'
-import { type DataType, isNative, typesWithin, userTypeNames } from './data-type.js'
+import { type DataType, innerTypes, isNative, userTypeNames } from './data-type.js'
 import type { Draft } from './draft.js'
 import { keyOf, labelOf } from './identity.js'
 import type { Aggregate, Index, ObjectKey, QualifiedName, SchemaObject, Table, View } from './schema.js'
@@ -67,18 +67,15 @@ function merge(all: readonly TypeUses[]): TypeUses {
 }
 
 /** Every type inside this one, looking into user types. */
-export function typesReachedBy(draft: Draft, keyspace: string, type: DataType): DataType[] {
-  const found = typesWithin(type)
-  const seen = new Set<string>()
-  for (const each of found) {
-    if (each.kind !== 'udt' || seen.has(each.name)) continue
-    seen.add(each.name)
-    for (const field of draft.find({ kind: 'type', keyspace, name: each.name })?.fields ?? [])
-      found.push(...typesWithin(field.type))
-  }
-  return found
+export function typesReachedBy(draft: Draft, keyspace: string, type: DataType, inside = innerTypes): DataType[] {
+  const fieldsOf = (name: string): DataType[] =>
+    draft.find({ kind: 'type', keyspace, name })?.fields.map((field) => field.type) ?? []
+  return [...reachable([type], (each) => (each.kind === 'udt' ? fieldsOf(each.name) : inside(each)))]
 }
 
+/** As the server sees it: it does not look into sets, vectors or the keys of maps. */
 export function holdsDuration(draft: Draft, keyspace: string, type: DataType): boolean {
-  return typesReachedBy(draft, keyspace, type).some((each) => isNative(each, 'duration'))
+  const inside = (each: DataType): readonly DataType[] =>
+    each.kind === 'map' ? [each.value] : each.kind === 'set' || each.kind === 'vector' ? [] : innerTypes(each)
+  return typesReachedBy(draft, keyspace, type, inside).some((each) => isNative(each, 'duration'))
 }

@@ -29,7 +29,7 @@ export function diffTable(wanted: Table, live: Table, difference: Difference, co
   diffMasks(target, matching, difference, comparison)
   diffOptions(wanted, live, difference, comparison)
   const names = matching.undeclared.flatMap((column) => {
-    const reason = whyNotDroppable({ ...live, compact: wanted.compact }, column)
+    const reason = whyNotDroppable(column)
     if (comparison.prune && !reason) return [column.name]
     difference.keep('column', column.name, reason)
     return []

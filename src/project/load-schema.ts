@@ -31,7 +31,7 @@ export async function loadSchema(paths: readonly string[], options: LoadOptions 
   const variables = { ...(keyspace && { keyspace }), ...options.variables }
   const readAll = async (fallback: string): Promise<Source[]> => {
     const sources: Source[] = []
-    for (const file of files) sources.push(await readSource(file, show(file), fallback, variables))
+    for (const file of files) sources.push(await readSource(file, show, fallback, variables))
     return sources
   }
   let sources = await readAll(keyspace ?? UNNAMED_KEYSPACE)
@@ -73,7 +73,12 @@ function noKeyspace(sources: readonly Source[]): CqlformError {
 }
 
 /** A file that cannot be read is one more error, so that the others are still checked. */
-async function readSource(path: string, file: string, keyspace: string, variables: Variables): Promise<Source> {
+async function readSource(
+  path: string,
+  show: (path: string) => string,
+  keyspace: string,
+  variables: Variables,
+): Promise<Source> {
   const unreadable = (errors: readonly Diagnostic[]): Source => ({
     statements: [],
     errors,
@@ -81,11 +86,11 @@ async function readSource(path: string, file: string, keyspace: string, variable
     notes: [],
     notRun: [],
   })
+  const file = show(path)
   try {
     if (!isModule(path)) return parseCql(await readText(path, file), { file, keyspace, variables })
     const { loadModule } = await import('./load-module.js')
-    const source = await loadModule(path, { keyspace })
-    return { ...source, statements: source.statements.map((statement) => ({ ...statement, shared: true })) }
+    return await loadModule(path, { keyspace, show })
   } catch (error) {
     if (isCqlformError(error)) return unreadable(error.diagnostics)
     throw error

@@ -6,6 +6,8 @@ export const schemaCodes = {
     'A schema file is not UTF-8 text, has an ending that cqlform does not read, or is a `manifest.json` that lists its files wrongly.',
   'unreadable-schema':
     'The server describes its schema in a way that cqlform does not know. Cassandra 4.1 and 5.0 are supported.',
+  'cannot-pull':
+    'A file that `pull` would write exists already, or its folder cannot be written. `--force` replaces files.',
   'empty-schema':
     'The paths declare nothing. cqlform refuses this, since an empty schema with `--prune` would drop everything.',
   'limit-exceeded':

@@ -21,8 +21,7 @@ export function addColumns(hearing: Hearing, table: Table, change: ChangeOfKind<
   const altered = { ...table, columns: [...table.columns, ...columns] }
   const before = hearing.refusals.length
   checkColumnsTogether(hearing, altered)
-  // Whether a table counts is fixed when it is created, even if it has no other column now.
-  const counts = isCounterTable(table) || (table.dropped ?? []).some(({ type }) => isNative(type, 'counter'))
+  const counts = isCounterTable(table)
   const misfit = columns.find(({ type }) => isNative(type, 'counter') !== counts)
   if (misfit && hearing.refusals.length === before) {
     const message = `${misfit.name} cannot be added: the table was created ${counts ? 'for counters only' : 'without counters'}.`
@@ -60,7 +59,7 @@ export function dropColumns(hearing: Hearing, table: Table, { names }: ChangeOfK
   const key = new Set(keyColumnsOf(table))
   const going = [...new Set(names)].flatMap((name) => hearing.needMember(table, existing, name) ?? [])
   for (const column of going) {
-    const obstacle = key.has(column.name) ? 'it is part of the primary key' : whyNotDroppable(table, column)
+    const obstacle = key.has(column.name) ? 'it is part of the primary key' : whyNotDroppable(column)
     if (obstacle)
       hearing.refuse('cannot-drop', `${column.name} cannot be dropped: ${obstacle}.`, { member: column.name })
     refuseIfIndexed(hearing, table, column.name, 'dropped')
@@ -70,6 +69,9 @@ export function dropColumns(hearing: Hearing, table: Table, { names }: ChangeOfK
     const message = `No column can be dropped while the table has views: ${listed(views.map(labelOf))}.`
     hearing.refuse('still-in-use', message, { obstacles: views.map(keyOf) })
   }
+  if (table.compact && going.length > 0 && key.size + going.length === existing.size) {
+    hearing.refuse('cannot-drop', 'A table with COMPACT STORAGE must keep a column besides its key.')
+  }
   const gone = byName(going)
   const dropped = [
     ...(table.dropped ?? []).filter(({ name }) => !gone.has(name)),
@@ -78,8 +80,7 @@ export function dropColumns(hearing: Hearing, table: Table, { names }: ChangeOfK
   return { put: [{ ...table, columns: table.columns.filter(({ name }) => !gone.has(name)), dropped }] }
 }
 
-export function whyNotDroppable(table: Table, { type }: Column): string | undefined {
-  if (table.compact) return 'the table has COMPACT STORAGE'
+export function whyNotDroppable({ type }: Column): string | undefined {
   return type.kind === 'udt' && !type.frozen ? 'Cassandra cannot drop an unfrozen user type' : undefined
 }
 

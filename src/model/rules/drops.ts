@@ -27,15 +27,13 @@ export function drop(hearing: Hearing, target: Reference): Ruling {
 }
 
 function findToDrop(hearing: Hearing, target: Reference): SchemaObject | undefined {
-  const { kind } = target
-  const overloads =
-    (kind === 'function' || kind === 'aggregate') && !target.argumentTypes
-      ? hearing.draft.overloads({ ...target, kind })
-      : []
-  if (overloads.length > 1) {
+  const routines = ['function', 'aggregate'] as const
+  const isByName = routines.some((kind) => kind === target.kind) && !target.argumentTypes
+  const namesakes = isByName ? routines.flatMap((kind) => hearing.draft.overloads({ ...target, kind })) : []
+  if (namesakes.length > 1) {
     hearing.refuse('invalid-function', `${labelOf(target)} has several signatures.`, {
       fix: 'Give the argument types of the one to drop.',
     })
   }
-  return overloads[0] ?? hearing.need(target)
+  return namesakes.find(({ kind }) => kind === target.kind) ?? hearing.need(target)
 }

@@ -86,7 +86,7 @@ function checkTarget(
   else if (table.compact && (table.clustering.length > 0 || table.partitionKey.includes(name))) {
     refuse('cannot be indexed in a table with COMPACT STORAGE')
   }
-  if (family !== 'legacy' && !/^\w{1,48}$/.test(name))
+  if (family !== 'legacy' && isAtLeast(hearing.capabilities, 5, 0) && !hearing.isImagined && !/^\w{1,48}$/.test(name))
     refuse('needs a name of at most 48 letters, digits or underscores for this index')
   if (type.kind === 'udt' && !type.frozen) refuse('is an unfrozen user type, which cannot be indexed')
   if (isCollection(type) && !isLoose && part !== 'full')

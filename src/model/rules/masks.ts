@@ -1,7 +1,7 @@
 import { type DataType, freeze, isNative, native, sameType, spellType } from '../data-type.js'
 import { argumentTypesOf, nameKeyOf } from '../identity.js'
 import type { Column, Mask } from '../schema.js'
-import { meaningOf, termsWithin, type ValueScope } from '../values.js'
+import { isNull, meaningOf, termsWithin, type ValueScope } from '../values.js'
 import type { Hearing } from './hearing.js'
 
 type Signatures = (column: DataType) => DataType[][]
@@ -60,5 +60,14 @@ export function checkMask(hearing: Hearing, column: Column): Column {
     const message = `The mask of ${member} has an argument that is not a plain value, which the server does not store as written.`
     hearing.refuse('invalid-mask', message, { member, fix: 'Use mask_default or mask_null.' })
   }
+  if (mask.args.some((term) => term.kind === 'string' && term.value.includes("'"))) {
+    hearing.refuse(
+      'invalid-mask',
+      `The mask of ${member} has a string with an apostrophe, which the server cannot read.`,
+      { member },
+    )
+  }
+  if (isNative(type, 'counter') && mask.args.some(isNull))
+    hearing.refuse('invalid-mask', 'A counter cannot be replaced by null.', { member })
   return { ...column, mask: resolved ?? mask }
 }

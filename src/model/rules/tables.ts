@@ -1,10 +1,18 @@
 import { byName, repeated } from '../../base/collections.js'
 import { didYouMean } from '../../base/suggest.js'
 import { listed } from '../../base/text.js'
+import { isAtLeast } from '../capabilities.js'
 import type { ChangeOfKind } from '../change.js'
 import { isNative, isUnfrozen, spellType } from '../data-type.js'
 import { keyOf, labelOf } from '../identity.js'
-import { compactionOf, defaultOption, effectiveOption, numberOption, readOptions } from '../options/options.js'
+import {
+  compactionOf,
+  defaultOption,
+  effectiveOption,
+  numberOption,
+  readOptions,
+  sameOption,
+} from '../options/options.js'
 import { hasTransientReplicas } from '../options/replication.js'
 import type { Column, Options, PrimaryKey, Table, View } from '../schema.js'
 import { holdsDuration } from '../type-uses.js'
@@ -19,8 +27,9 @@ export function keyColumnsOf({ partitionKey, clustering }: PrimaryKey): string[]
   return [...partitionKey, ...clustering.map(({ name }) => name)]
 }
 
-export function isCounterTable({ columns }: Table): boolean {
-  return columns.some(({ type }) => isNative(type, 'counter'))
+/** This is fixed when a table is created, and outlasts its last counter. */
+export function isCounterTable({ columns, dropped = [] }: Table): boolean {
+  return [...columns, ...dropped].some(({ type }) => isNative(type, 'counter'))
 }
 
 export function isTransient(hearing: Hearing): boolean {
@@ -128,6 +137,13 @@ export function setTableOptions(hearing: Hearing, object: Table | View, change: 
   const options = readOptions(hearing, object.kind, change.options)
   const altered = { ...object, options: alterOptions(object.options, options) }
   checkOptionsTogether(hearing, altered)
+  const changed = Object.keys(options).filter(
+    (name) => !sameOption(name, options[name], effectiveOption(object.options, name)),
+  )
+  if (changed.join() === 'additional_write_policy' && !isAtLeast(hearing.capabilities, 5, 0)) {
+    const message = 'Cassandra 4.1 silently ignores an ALTER that changes only additional_write_policy.'
+    hearing.refuse('feature-unavailable', message, { fix: 'Change another option with it, such as the comment.' })
+  }
   // The server also checks the statement alone, against the defaults: so state both intervals.
   const intervals = ['min_index_interval', 'max_index_interval']
   const both = intervals.some((name) => name in options)
