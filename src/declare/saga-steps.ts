@@ -57,6 +57,11 @@ export function defineSteps(
   steps: Readonly<Record<string, StepOptions>>,
   defaults: StepPolicy,
 ): StepDefinition[] {
+  throwIfAny(
+    Object.keys(steps)
+      .filter((name) => typeof steps[name] !== 'object' || steps[name] === null)
+      .map((name) => invalidSaga(saga, `the step "${name}" needs an object of options, which may be empty.`)),
+  )
   const errors = unknownOptions(saga, 'defaults', defaults, POLICY)
   const defined = Object.entries(steps).map(([name, options]): StepDefinition => {
     const fail = (message: string): void => void errors.push(invalidSaga(saga, `the step "${name}" ${message}`))
@@ -71,10 +76,11 @@ export function defineSteps(
     if (!Number.isInteger(attempts) || attempts < 1 || attempts > 1000) fail('needs 1 to 1,000 attempts.')
     if (typeof optional !== 'boolean') fail('needs true or false for "optional".')
     if (!Array.isArray(after)) fail('needs a list of names for "after".')
+    if (options.result && typeof options.result.is !== 'function') fail('needs an io-ts codec for "result".')
     const backoffMs = wait('backoff', '200ms')
     return {
       name,
-      after: [...new Set<string>(after)],
+      after: Array.isArray(after) ? [...new Set<string>(after)] : [],
       optional,
       timeoutMs: wait('timeout', '30s'),
       attempts,

@@ -15,6 +15,10 @@ import { runsTable, sharedTables } from './saga-tables.js'
 
 const LONGEST_RETENTION_MS = 3650 * 86_400_000
 
+const shared = declaration(saga, (draft) => {
+  for (const table of sharedTables) draft.create({ ...table, keyspace: draft.keyspace })
+})
+
 export type Steps = Readonly<Record<string, StepOptions>>
 
 /** Each step may come after any other, or after one of `Earlier`. */
@@ -64,7 +68,8 @@ export function saga<Input extends t.Mixed, const Own extends Linked<Own>>(
   const tables = declaration(saga, (draft) => {
     const noteWhenRequired = `Runs of the saga ${name} that are live now lack this field, and will fail. Make it optional.`
     const stored = draft.store(input, `${name}.input`, { noteWhenRequired })
-    for (const table of [runsTable(name, stored), ...sharedTables]) draft.create({ ...table, keyspace: draft.keyspace })
+    draft.create({ ...runsTable(name, stored), keyspace: draft.keyspace })
+    draft.include(shared)
   })
   return { ...tables, name, input, steps, defaults, retentionMs, declared, added: [] }
 }

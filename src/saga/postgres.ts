@@ -1,5 +1,4 @@
 import type * as t from 'io-ts'
-import { readResult, writeResult } from './core/results.js'
 import type { Marker, StepId } from './handlers.js'
 import { Refusal } from './refusal.js'
 
@@ -50,8 +49,10 @@ export function postgresMarkers<Client extends PostgresClient>(
   const name = table.replaceAll(/[^.]+/g, (part) => `"${part.replaceAll('"', '""')}"`)
   const where = 'WHERE saga = $1 AND key = $2 AND run = $3 AND step = $4'
   const idOf = ({ saga, key, run, step }: StepId): string[] => [saga, key, run, step]
-  const resultOf = (call: MarkedCall<unknown>, row: Row): unknown =>
-    call.resultCodec && readResult(call.resultCodec, row.result ?? undefined, call.step)
+  // Loaded late, because every schema module imports this file.
+  const results = import('./core/results.js')
+  const resultOf = async (call: MarkedCall<unknown>, row: Row): Promise<unknown> =>
+    call.resultCodec && (await results).readResult(call.resultCodec, row.result ?? undefined, call.step)
   const select = async (from: Queryable, step: StepId): Promise<Row | undefined> =>
     (await from.query(`SELECT state, result FROM ${name} ${where}`, idOf(step))).rows[0] as Row | undefined
   // A second insert waits for the first one's transaction, which puts the calls of one step in order.
@@ -70,11 +71,11 @@ export function postgresMarkers<Client extends PostgresClient>(
         if (!(await isFirst(client, call, 'done'))) {
           const row = await select(client, call)
           if (row?.state !== 'done') throw new Refusal(`"${call.step}" has already been compensated.`)
-          return resultOf(call, row) as Result
+          return (await resultOf(call, row)) as Result
         }
         const result = await effect(client)
         if (call.resultCodec) {
-          const text = writeResult(call.resultCodec, result, call.step)
+          const text = (await results).writeResult(call.resultCodec, result, call.step)
           await client.query(`UPDATE ${name} SET result = $5 ${where}`, [...idOf(call), text])
         }
         return result
@@ -85,7 +86,7 @@ export function postgresMarkers<Client extends PostgresClient>(
         if (await isFirst(client, call, 'compensated')) return
         const update = `UPDATE ${name} SET state = 'compensated' ${where} AND state = 'done' RETURNING state, result`
         const [row] = (await client.query(update, idOf(call))).rows as Row[]
-        if (row) await undo(client, resultOf(call, row) as Result)
+        if (row) await undo(client, (await resultOf(call, row)) as Result)
       }),
 
     inspect: async (step) => (await select(pool, step))?.state,

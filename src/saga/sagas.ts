@@ -5,7 +5,6 @@ import { within } from '../cluster/waiting.js'
 import type { Saga } from '../declare/saga.js'
 import { Emitter, type Listener, type Subscribable } from '../runtime/events.js'
 import { SchemaWatch } from '../runtime/schema-watch.js'
-import type { Channel } from './channel/channel.js'
 import type { Announcement } from './channel/messages.js'
 import { leave, register } from './choreography/joining.js'
 import { Service } from './choreography/service.js'
@@ -22,16 +21,6 @@ import { type LocalSteps, localSteps } from './running/local-steps.js'
 import { startFunction } from './running/starting.js'
 import { Store } from './store/store.js'
 
-export interface SagasOptions {
-  /** The application's own client. Its default consistency makes no difference. */
-  readonly client: Client
-  readonly keyspace: string
-  /** For choreography and for steps that join. */
-  readonly channel?: Channel
-  /** How long a process may be silent before others take over its sagas. Default: 10s. */
-  readonly lease?: Duration
-}
-
 export interface ServeOptions {
   /** How many commands of each step are handled at once. Default: 32. */
   readonly concurrency?: number
@@ -39,18 +28,6 @@ export interface ServeOptions {
 
 /** How long handing over may take once the draining is done. */
 const RELEASE_MS = 5000
-
-export async function connectSagas({ client, keyspace, channel, lease = '10s' }: SagasOptions): Promise<Sagas> {
-  const leaseMs = toMilliseconds(lease, 'lease')
-  const isSound = typeof client?.execute === 'function' && typeof keyspace === 'string' && keyspace !== ''
-  if (!isSound || leaseMs < 1000 || leaseMs > 3_600_000) {
-    const needs = isSound ? 'a lease between 1s and 1h' : 'a cassandra-driver Client and a keyspace'
-    throw new CqlformError({ code: 'invalid-saga', message: `connectSagas needs ${needs}.` })
-  }
-  await client.connect()
-  const watch = new SchemaWatch(client, keyspace)
-  return new Sagas({ store: new Store(client, keyspace), watch, channel, events: new Emitter(), leaseMs })
-}
 
 /** A process's sagas in one keyspace. */
 export class Sagas extends Operator implements Subscribable<SagaEvents> {
@@ -61,10 +38,11 @@ export class Sagas extends Operator implements Subscribable<SagaEvents> {
   #closing: Promise<void> | undefined
 
   /** Use `connectSagas`. */
-  constructor(connection: Connection) {
+  constructor(client: Client, keyspace: string, settings: Pick<Connection, 'channel' | 'leaseMs'>) {
     const hosts: Host[] = []
-    super(connection.store, () => hosts.forEach((host) => void host.poll().catch(host.report)))
-    this.#connection = connection
+    const store = new Store(client, keyspace)
+    super(store, () => hosts.forEach((host) => void host.poll().catch(host.report)))
+    this.#connection = { ...settings, store, watch: new SchemaWatch(client, keyspace), events: new Emitter() }
     this.#hosts = hosts
   }
 

@@ -2,8 +2,9 @@ import { isLeft } from 'fp-ts/lib/Either.js'
 import type * as t from 'io-ts'
 import { SuperJSON } from 'superjson'
 import { CqlformError } from '../../base/diagnostic.js'
+import { plural } from '../../base/text.js'
 
-export const LARGEST_VALUE_BYTES = 65_536
+const LARGEST_VALUE_BYTES = 65_536
 
 // Results are stored by field name and not as user types, because a step that joins may run no DDL.
 const json = new SuperJSON()
@@ -18,7 +19,7 @@ json.registerCustom<Buffer, string>(
 
 export function checkSize(bytes: number, what: string): void {
   if (bytes <= LARGEST_VALUE_BYTES) return
-  const message = `${what} takes ${bytes.toLocaleString('en')} bytes, and the limit is 64 KiB.`
+  const message = `${what} takes ${plural(bytes, 'byte')}, and the limit is 64 KiB.`
   throw new CqlformError({ code: 'saga-value-too-large', message })
 }
 

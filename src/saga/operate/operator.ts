@@ -1,8 +1,8 @@
 import { systemClock } from '../../base/clock.js'
-import { CqlformError } from '../../base/diagnostic.js'
+import { CqlformError, type Diagnostic, throwIfAny } from '../../base/diagnostic.js'
 import { type Duration, formatDuration, toMilliseconds } from '../../base/duration.js'
 import { didYouMean } from '../../base/suggest.js'
-import { listed } from '../../base/text.js'
+import { listed, plural } from '../../base/text.js'
 import { RUNS_PREFIX } from '../../declare/saga-tables.js'
 import { textCell } from '../../runtime/cells.js'
 import { raw } from '../../runtime/statements.js'
@@ -34,6 +34,8 @@ export interface Requested extends SagaSummary {
   /** False if the saga had nothing to retry, or was already being compensated. */
   readonly isChanged: boolean
 }
+
+export type Replayed = Pick<ReplayReport, 'sagas' | 'calls'>
 
 /** Looks at sagas and asks things of the processes that run them. It needs no declaration and no handler. */
 export class Operator {
@@ -93,8 +95,8 @@ export class Operator {
     return requested
   }
 
-  /** Has a process with handlers for `steps` repeat their calls of a period, and waits for its report. */
-  async replay(saga: Named, options: ReplayOptions): Promise<ReplayReport> {
+  /** Has a process with handlers for `steps` repeat their calls of a period, and waits. It rejects if any call failed. */
+  async replay(saga: Named, options: ReplayOptions): Promise<Replayed> {
     const { steps } = options
     const timeoutMs = toMilliseconds(options.timeout ?? '30s', 'timeout')
     const period = periodOf(options)
@@ -105,7 +107,7 @@ export class Operator {
     await this.#nudge(tables)
     for (let takenAt = performance.now(); performance.now() < takenAt + timeoutMs; await systemClock.sleep(POLL_MS)) {
       const replay = (await tables.replays.list()).find((each) => each.id === id)
-      if (replay?.report) return replay.report
+      if (replay?.report) return summaryOfReplay(replay.report)
       if (replay?.isTaken) takenAt = performance.now()
     }
     throw new CqlformError({
@@ -163,4 +165,11 @@ async function request(
     const stored = decisions.length > 0 ? await tables.runs.commit(record, decisions) : record
     if (stored) return { ...summaryOf(tables.name, stored), isChanged: decisions.length > 0 }
   }
+}
+
+function summaryOfReplay({ sagas, calls, failed, failures }: ReplayReport): Replayed {
+  const messages = failures.map(({ key, step, error }) => `Repeating "${step}" for "${key}" failed: ${error}`)
+  if (failed > failures.length) messages.push(`In all, ${plural(failed, 'saga')} of ${sagas} could not be replayed.`)
+  throwIfAny(messages.map((message): Diagnostic => ({ code: 'saga-replay-failed', message })))
+  return { sagas, calls }
 }

@@ -40,6 +40,8 @@ export class Controller implements Part {
       this.#news = await host.messages.onNews('reports', (key) => this.#drives.get(key)?.refresh(), host.report)
     }
     host.every(() => this.#sweep(), { now: true })
+    // Apart from the sweep, which waits for Cassandra just when a tenure is most likely to lapse.
+    host.every(() => Promise.resolve(this.#drives.forEach((drive) => drive.checkTenure())))
   }
 
   readonly begin = async (key: string, input: unknown): Promise<Begun> => {
@@ -79,8 +81,6 @@ export class Controller implements Part {
 
   async #sweep(): Promise<void> {
     const tenure = await this.#starting.worker.tenure()
-    // A drive that waits for a slow call learns here that its tenure is over.
-    for (const drive of this.#drives.values()) drive.checkTenure()
     const workers = await this.#host.tables.workers.list()
     const others = new Set(workers.filter(({ id, isAlive }) => isAlive && id !== tenure.id).map(({ id }) => id))
     const starting = new Set(this.#starts.values())

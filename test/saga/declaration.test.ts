@@ -1,0 +1,72 @@
+import * as t from 'io-ts'
+import { describe, expect, it } from 'vitest'
+import { sourceOf } from '../../src/declare/draft.js'
+import { foldSources } from '../../src/model/fold.js'
+import { extendSaga, saga } from '../../src/saga/index.js'
+import { localSteps } from '../../src/saga/running/local-steps.js'
+
+const input = t.type({ name: t.string }, 'Customer')
+const purchase = saga('purchase', {
+  input,
+  steps: { charge: { after: ['reserve'] }, reserve: {}, email: { optional: true } },
+})
+
+describe('saga', () => {
+  it('declares its input type, its own table, and tables that it shares with other sagas', () => {
+    const refund = saga('refund', { input, steps: { pay: {} } })
+    const { schema, errors } = foldSources([sourceOf([purchase], 'shop'), sourceOf([refund], 'shop')])
+    expect(errors).toEqual([])
+    expect([...schema.keys()].filter((key) => !key.includes('cqlform_sagas')).sort()).toEqual([
+      'table:shop.cqlform_saga_purchase',
+      'table:shop.cqlform_saga_refund',
+      'type:shop.customer',
+    ])
+  })
+
+  it('takes its steps in any order', () => {
+    expect(purchase.declared.map(({ name }) => name)).toEqual(['reserve', 'charge', 'email'])
+  })
+
+  const many = Object.fromEntries(Array.from({ length: 201 }, (_, index) => [`s${index}`, {}]))
+  it.each([
+    [{ steps: { a: { after: ['b'] }, b: { after: ['a'] } } }, 'its steps wait for each other: a after b after a'],
+    [{ steps: { a: { after: ['a'] } } }, 'a after a'],
+    [{ steps: { a: { after: ['constructor'] } } }, '"a" comes after "constructor", which is not a step'],
+    [{ steps: { a: {}, b: { after: 'a' } } }, 'needs a list of names'],
+    [{ steps: { a: { optinal: true } } }, 'has no option "optinal"'],
+    [{ steps: { a: { optional: 'false' } } }, 'true or false'],
+    [{ steps: { a: { attempts: 0 } } }, '1 to 1,000 attempts'],
+    [{ steps: { a: { timeout: '30d' } } }, 'timeout between 1ms and 20d'],
+    [{ steps: { a: { timeout: 'soon' } } }, 'x.a.timeout is "soon"'],
+    [{ steps: { a: { result: 'string' } } }, 'io-ts codec for "result"'],
+    [{ steps: { a: null } }, 'needs an object'],
+    [{ steps: {} }, 'it has 0 steps'],
+    [{ steps: many }, 'it has 201 steps'],
+    [{ steps: { a: {} }, retention: 0 }, 'retention must be'],
+    [{ steps: { a: {} }, input: undefined }, 'must be an io-ts codec'],
+  ])('refuses mistake %#', (options, message) => {
+    expect(() => saga('x', { input, ...options } as never)).toThrow(message)
+  })
+
+  it('refuses a name that no table can have', () => {
+    expect(() => saga('sign-up', { input, steps: { a: {} } })).toThrow('letters, digits or underscores')
+  })
+
+  it('holds added steps to the same rules', () => {
+    expect(() => extendSaga(purchase, { charge: {} })).toThrow('already has a step "charge"')
+    expect(() => extendSaga(purchase, { gift: { after: ['wrap'] } } as never)).toThrow('which is not a step')
+  })
+})
+
+describe('handlers', () => {
+  const run = () => {}
+  it.each([
+    [{}, 'the step "reserve" has no handler'],
+    [{ reserve: { run } }, 'is required, so its handler needs a function "compensate"'],
+    [{ reserve: { compensate: run } }, 'needs a function "run"'],
+    [{ chrage: { run } }, 'Did you mean charge?'],
+    [{ email: { run, compensation: run } }, 'has no option "compensation"'],
+  ])('are refused with mistake %#', (handlers, message) => {
+    expect(() => localSteps(purchase, handlers, ['reserve'])).toThrow(message)
+  })
+})

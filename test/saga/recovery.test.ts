@@ -1,0 +1,178 @@
+import { afterEach, describe, expect, it } from 'vitest'
+import { extendSaga, Refusal, saga } from '../../src/saga/index.js'
+import { PAGE_SIZE } from '../../src/saga/store/journal.js'
+import { connectTo } from '../support/cassandra.js'
+import { startProxy } from '../support/proxy.js'
+import { failing, forever, gate, Order, order, QUICK, recording, useSagas } from './support/setup.js'
+
+const steps = { a: {}, b: { after: ['a'] }, c: { after: ['b'] } } as const
+const chain = saga('chain', { input: Order, defaults: QUICK, steps })
+const busy = saga('busy', { input: Order, defaults: QUICK, steps: { a: {} } })
+const STEPS = ['a', 'b', 'c']
+
+const lab = useSagas([chain, busy])
+const proxies = []
+afterEach(() => proxies.splice(0).forEach((proxy) => proxy.heal()))
+
+async function controller(overrides = {}, options = {}) {
+  const { calls, handlers } = recording(STEPS, overrides)
+  const sagas = await lab.connect(options)
+  return { calls, sagas, run: await sagas.orchestrate(chain, handlers) }
+}
+
+async function behindProxy(overrides = {}, options = {}) {
+  const proxy = await startProxy(lab.host)
+  proxies.push(proxy)
+  const client = await connectTo(proxy.address, { queryOptions: { consistency: 10, serialConsistency: 9 } })
+  return { proxy, ...(await controller(overrides, { client, ...options })) }
+}
+
+const stateOf = (sagas, key) => expect.poll(async () => (await sagas.show(chain, key)).state)
+const HEARTBEAT = /SET alive/
+const silenceHeartbeats = (proxy) =>
+  proxy.intercept(({ text }) => (HEARTBEAT.test(text) ? { forward: false, reply: 'unavailable' } : undefined))
+
+describe('when a controller stops', () => {
+  it('another finishes its sagas unprompted, from the step that was under way', async () => {
+    const first = await behindProxy({ b: forever }, { lease: '2s' })
+    const second = await controller()
+    await first.run.start('orphan', order)
+    await expect.poll(() => first.calls).toContain('b')
+    first.proxy.cut()
+    await stateOf(second.sagas, 'orphan').toBe('completed')
+    expect(second.calls).toEqual(['b', 'c'])
+  })
+
+  it('closing hands over at once, and tells the callers who still wait', async () => {
+    const first = await controller({ b: forever }, { lease: '1h' })
+    const waiting = expect(first.run('handed', order)).rejects.toMatchObject({ code: 'sagas-closed' })
+    await expect.poll(() => first.calls).toContain('b')
+    await first.sagas.close({ drain: 0 })
+    await waiting
+    const second = await controller({}, { lease: '1h' })
+    await stateOf(second.sagas, 'handed').toBe('completed')
+  })
+
+  it('nobody takes a saga from a controller that is only slow', async () => {
+    const b = gate()
+    const first = await behindProxy({ b: b.wait }, { lease: '6s' })
+    const second = await controller({}, { lease: '1s' })
+    await first.run.start('slow', order)
+    const joined = second.run('slow', order)
+    await expect.poll(() => first.proxy.requests.filter(({ text }) => HEARTBEAT.test(text)).length).toBeGreaterThan(4)
+    b.open()
+    expect((await joined).status).toBe('completed')
+    expect(second.calls).toEqual([])
+  })
+
+  it('one that wakes after its lease starts no further step, and hears the outcome that was decided', async () => {
+    const report = gate()
+    const first = await behindProxy({}, { lease: '2s' })
+    const second = await controller({ a: failing(new Refusal('Too late.')) })
+    first.proxy.intercept(({ kind, text }) =>
+      kind === 'execute' && /TIMESTAMP 1 SET facts/.test(text) ? { delay: report.wait() } : undefined,
+    )
+    const outcome = first.run('paused', order)
+    await expect.poll(() => first.calls).toEqual(['a'])
+    silenceHeartbeats(first.proxy)
+    await stateOf(second.sagas, 'paused').toBe('compensated')
+    report.open()
+    expect(await outcome).toMatchObject({ status: 'compensated', reason: 'Too late.' })
+    expect([first.calls, second.calls]).toEqual([['a'], ['a', 'undo a']])
+    const { rows } = await lab.client.execute(
+      `SELECT entry FROM ${lab.keyspace}.cqlform_saga_chain WHERE key = 'paused'`,
+    )
+    expect(rows).toHaveLength(1)
+  })
+
+  it('a lone one that lost its lease takes its own sagas up again', async () => {
+    const { proxy, calls, run } = await behindProxy(
+      { b: ({ signal }) => calls.length < 3 && aborted(signal) },
+      { lease: '2s' },
+    )
+    const aborted = (signal) => new Promise((resolve) => signal.addEventListener('abort', () => resolve(proxy.heal())))
+    const outcome = run('lapsed', order)
+    await expect.poll(() => calls).toContain('b')
+    silenceHeartbeats(proxy)
+    expect((await outcome).status).toBe('completed')
+    expect(calls).toEqual(['a', 'b', 'b', 'c'])
+  })
+
+  it('a saga keeps its graph, and waits for a release that can call all of its steps', async () => {
+    const old = await controller({ b: forever })
+    await old.run.start('pinned', order)
+    await expect.poll(() => old.calls).toContain('b')
+    await old.sagas.close({ drain: 0 })
+
+    const changed = saga('chain', { input: Order, steps: { a: {}, b: { after: ['a'] }, d: { after: ['b'] } } })
+    await (await lab.connect()).orchestrate(changed, recording(['a', 'b', 'd']).handlers)
+    await expect.poll(() => String(lab.problems)).toContain('has the step "c", which this process cannot call')
+    const { calls, handlers } = recording(['a', 'b', 'c', 'd'])
+    const sagas = await lab.connect()
+    const run = await sagas.orchestrate(extendSaga(changed, { c: {} }), handlers)
+    await stateOf(sagas, 'pinned').toBe('completed')
+    await run('fresh', order)
+    expect(calls).toEqual(['b', 'c', 'a', 'b', 'd'])
+  })
+})
+
+describe('against Cassandra', () => {
+  it.each([
+    ['start', /IF version = null/, true],
+    ['start', /IF version = null/, false],
+    ['end', /BEGIN BATCH/, true],
+    ['end', /BEGIN BATCH/, false],
+    ['report', /TIMESTAMP 1 SET facts/, true],
+  ])('a timeout of the %s (%s, applied: %s) repeats no step', async (what, pattern, forward) => {
+    const { proxy, calls, run, sagas } = await behindProxy()
+    await run(`warm ${what} ${forward}`, order)
+    proxy.once(pattern, { forward, reply: 'write-timeout' })
+    const key = `${what} ${forward}`
+    expect((await run(key, order)).status).toBe('completed')
+    expect(calls).toEqual([...STEPS, ...STEPS])
+    expect((await sagas.show(chain, key)).history.map(({ kind }) => kind)).toEqual([
+      'done',
+      'done',
+      'done',
+      'decided',
+      'ended',
+    ])
+  })
+
+  it("works at QUORUM and SERIAL, whatever the client's defaults, and a healthy saga reads nothing", async () => {
+    const { proxy, run } = await behindProxy({}, { lease: '1h' })
+    await run('levels', order)
+    const sent = proxy.requests.filter(({ kind, text }) => kind === 'execute' && /cqlform_saga_chain/.test(text))
+    // The consistency follows the statement's id. The serial one comes before the timestamp, at the frame's end.
+    const levels = sent.map(({ frame }) => [
+      frame.readUInt16BE(11 + frame.readUInt16BE(9)),
+      frame.readUInt16BE(frame.length - 10),
+    ])
+    expect(levels).toEqual(Array(4).fill([4, 8]))
+    expect(sent.filter(({ text }) => text.startsWith('SELECT'))).toEqual([])
+  })
+
+  it('leaves recovery nothing to read of the sagas that have ended', async () => {
+    const sagas = await lab.connect()
+    const run = await sagas.orchestrate(
+      busy,
+      recording(['a'], { a: ({ key }) => key === 'live' && forever() }).handlers,
+    )
+    await run.start('live', order)
+    const keys = Array.from({ length: 2.5 * PAGE_SIZE }, (_, index) => `key ${index}`)
+    await Promise.all(keys.map((key) => run(key, order)))
+    const select = `SELECT pages FROM ${lab.keyspace}.cqlform_sagas_workers WHERE saga = 'busy'`
+    const pages = async () => (await lab.client.execute(select)).rows.flatMap((row) => JSON.parse(row.pages))
+    await expect.poll(pages).toEqual([0, 2])
+
+    const listed = await sagas.list({ saga: busy, limit: 5000 })
+    expect(listed.map(({ key }) => key).sort()).toEqual([...keys, 'live'].sort())
+    const ends = listed.slice(1).map(({ endedAt }) => Number(endedAt))
+    expect(ends).toEqual(ends.toSorted((a, b) => b - a))
+    expect((await sagas.audit(busy, { from: '1h' })).sagas).toBe(keys.length + 1)
+
+    await sagas.close({ drain: 0 })
+    await (await lab.connect()).orchestrate(busy, recording(['a']).handlers)
+    await expect.poll(pages).toEqual([])
+  })
+})
