@@ -83,6 +83,13 @@ describe('derivation', () => {
     )
   })
 
+  it('gives each variant the fields that its union is intersected with', () => {
+    const codec = t.intersection([t.type({ at: cql.int }), t.union([Cash, Voucher])], 'Paid')
+    expect(spelt(codec)).toContain('paid_cash(at int); paid_gift_voucher(at int, code text); paid(')
+    const value = { at: 1, kind: 'giftVoucher', code: 'a' } as const
+    expect(wire(codec).decode(wire(codec).encode(value))).toEqual(value)
+  })
+
   it('passes over a literal that does not tell the variants apart', () => {
     const variant = (tag: string) => t.type({ version: t.literal(1), tag: t.literal(tag) })
     expect(spelt(t.union([variant('a'), variant('b')], 'U'))).toMatch(/u\(a frozen<u_a>, b frozen<u_b>\)$/)

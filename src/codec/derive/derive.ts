@@ -4,9 +4,18 @@ import { type Hint, hintOf } from '../hint.js'
 import { shortened } from '../names.js'
 import { nativeNamed } from '../natives/table.js'
 import { mismatch } from '../refusal.js'
-import { type Check, type Literal, type MemberOptions, type Shape, shaped, storedForm, unstorable, withChecks } from '../shape.js'
-import { intersect, isRecord, memberOf, withCodecName, withTypeName } from './records.js'
-import { unite } from './unions.js'
+import {
+  type Check,
+  type Literal,
+  type MemberOptions,
+  type Shape,
+  shaped,
+  storedForm,
+  unstorable,
+  withChecks,
+} from '../shape.js'
+import { isRecord, memberOf, withCodecName, withTypeName } from './records.js'
+import { intersectAny, unite } from './unions.js'
 
 /** How many codecs may lie inside one another. */
 export const MAX_NESTING = 500
@@ -177,7 +186,7 @@ function fromTag(codec: Tagged, inner: Inner): Shape {
       return withCodecName(shaped({ kind: 'record', members }), codec.name)
     }
     case 'IntersectionType':
-      return withCodecName(intersect(codec.types.map(inner), checkOf(codec)), codec.name)
+      return withCodecName(intersectAny(codec.types.map(inner), checkOf(codec)), codec.name)
     case 'UnionType':
       return withCodecName(unite(codec.types.map(inner), checkOf(codec)), codec.name)
     case 'ReadonlyType':

@@ -1,7 +1,7 @@
 import { repeated } from '../../base/collections.js'
 import { snakeCase } from '../names.js'
 import { type Check, type RecordForm, type Shape, shaped, type Tag, unstorable, withChecks } from '../shape.js'
-import { isRecord, literalOf, variantShape } from './records.js'
+import { intersect, isRecord, literalOf, variantShape } from './records.js'
 
 type RecordShape = Shape & { readonly form: RecordForm }
 
@@ -13,6 +13,20 @@ export function unite(members: readonly Shape[], whole: Check): Shape {
     acceptsNull: members.some(({ acceptsNull }) => acceptsNull),
     acceptsUndefined: members.some(({ acceptsUndefined }) => acceptsUndefined),
   }
+}
+
+/** Fields that are intersected with a tagged union go into each of its variants. */
+export function intersectAny(parts: readonly Shape[], whole: Check): Shape {
+  const [sum, ...otherSums] = parts.filter(({ form }) => form.kind === 'sum')
+  if (!sum || otherSums.length > 0) return intersect(parts, whole)
+  const widen = (variant: Shape): Shape => ({
+    ...intersect(
+      parts.map((part) => (part === sum ? variant : part)),
+      whole,
+    ),
+    member: variant.member,
+  })
+  return choiceOf(alternativesOf(sum).map(widen), whole)
 }
 
 function choiceOf(members: readonly Shape[], whole: Check): Shape {
