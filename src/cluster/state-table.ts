@@ -7,6 +7,7 @@ import { CONSISTENCY, type Row, type Session, textOf } from './session.js'
 
 const NAME = 'cqlform_state'
 const ROWS_PER_BATCH = 200
+const WRITE_MS = 4000
 
 /** Values by name. A null value deletes the row. */
 export type Entries = Iterable<readonly [name: string, value: string | null]>
@@ -84,7 +85,7 @@ export class StateTable {
     )
     for (let start = 0; start < queries.length; start += ROWS_PER_BATCH) {
       const batch = queries.slice(start, start + ROWS_PER_BATCH)
-      await this.session.client.batch(batch, { consistency, logged: false, prepare: false })
+      await this.session.client.batch(batch, { consistency, logged: false, prepare: false, readTimeout: WRITE_MS })
     }
   }
 

@@ -25,18 +25,19 @@ export function stopwatch(): () => number {
   return () => Math.max(Date.now() - wall, performance.now() - steady)
 }
 
-/** Repeats a request that is safe to repeat, through a lost reply or a lost connection. */
+/** Repeats a request that is safe to repeat, for so long after its first failure. */
 export async function persist<Value>(
   request: () => Promise<Value>,
   milliseconds = 8000,
   passing: readonly Failure[] = ['unsent', 'unknown'],
 ): Promise<Value> {
-  const elapsed = stopwatch()
+  let failing: (() => number) | undefined
   for (;;) {
     try {
       return await request()
     } catch (error) {
-      if (!isDriverError(error) || !passing.includes(failureOf(error)) || elapsed() >= milliseconds) throw error
+      failing ??= stopwatch()
+      if (!isDriverError(error) || !passing.includes(failureOf(error)) || failing() >= milliseconds) throw error
     }
     await pause(100)
   }

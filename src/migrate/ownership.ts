@@ -1,6 +1,4 @@
-import { groupBy } from '../base/collections.js'
 import type { Diagnostic } from '../base/diagnostic.js'
-import type { Change } from '../model/change.js'
 import { tableKeyOf } from '../model/dependencies.js'
 import { isInternal, keyOf, labelOf } from '../model/identity.js'
 import type { ObjectKey, Schema, SchemaObject } from '../model/schema.js'
@@ -14,7 +12,6 @@ function isNamed(object: SchemaObject, name: string): boolean {
 /** Whose each live object is, among the projects and other tools that share a keyspace. */
 export class Ownership {
   private readonly ignored: RegExp[]
-  private onTables?: Map<ObjectKey | undefined, SchemaObject[]>
 
   constructor(
     private readonly project: Project,
@@ -98,21 +95,19 @@ export class Ownership {
       : this.isForeign(table)
   }
 
-  /** Dropping a table takes its indexes and triggers along, so their owners count too. */
-  objections(change: Change, live: SchemaObject): Diagnostic[] {
-    const onTables = change.kind === 'Drop' ? (this.onTables ??= groupBy(this.live.values(), tableKeyOf)) : undefined
-    return [live, ...(onTables?.get(keyOf(live)) ?? [])].flatMap((object): Diagnostic[] => {
-      const owner = this.otherOwnerOf(object)
-      if (owner === undefined) return []
-      return [
-        {
-          code: 'owned-elsewhere',
-          object: labelOf(live),
-          at: this.project.desired.sources.get(keyOf(live))?.at,
-          message: `The ${object.kind} ${labelOf(object)} belongs to the project ${owner}, and this plan would change it.`,
-          fix: `Make the change in ${owner}, or move it to this project: --take-over ${labelOf(object)}.`,
-        },
-      ]
-    })
+  /** Against any change to the live object. */
+  objections(object: SchemaObject): Diagnostic[] {
+    const owner = this.otherOwnerOf(object)
+    if (owner === undefined) return []
+    const label = labelOf(object)
+    return [
+      {
+        code: 'owned-elsewhere',
+        object: label,
+        at: this.project.desired.sources.get(keyOf(object))?.at,
+        message: `The ${object.kind} ${label} belongs to the project ${owner}, and this plan would change it.`,
+        fix: `Make the change in ${owner}, or move it to this project: --take-over ${label}.`,
+      },
+    ]
   }
 }

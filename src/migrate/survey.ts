@@ -91,10 +91,7 @@ export function planFrom(project: Project, snapshot: Snapshot): Survey {
       if (!object) return {}
       const record = ledger.object(object)
       const isAddition = change.kind === 'AddField' || change.kind === 'AddColumns'
-      const errors = [
-        ...ownership.objections(change, object),
-        ...(isAddition ? findRenamedSince(desired, object, record) : []),
-      ]
+      const errors = [...ownership.objections(object), ...(isAddition ? findRenamedSince(desired, object, record) : [])]
       return { errors, hazards: findManualChanges(change, object, record) }
     },
   })

@@ -83,7 +83,7 @@ describe('when a reply is lost', () => {
       const site = await fresh()
       await site.apply('CREATE TYPE t (a int);')
       const proxy = await proxyTo(site.host)
-      proxy.once(/ADD b/, { reply })
+      proxy.once(/^ALTER TYPE .* ADD b/, { reply })
       const result = await site.apply('CREATE TYPE t (a int, b int, c int);', {
         hosts: [proxy.address],
         statementTimeout: '2s',

@@ -117,7 +117,7 @@ describe('a shared keyspace', () => {
     await site.apply(table, { project: 'billing' })
     await site.apply(`${table} CREATE INDEX by_v ON a (v);`, { project: 'search' })
     const result = await site.attempt(tables('b'), { project: 'billing', ...PRUNE })
-    expect(result.outcome).toBe('refused')
+    expect(fates(result)).toEqual(['b: applied'])
   })
 
   it('drops nothing while it cannot read who owns what', async () => {

@@ -65,6 +65,7 @@ describe('a saved plan', () => {
     ['ALTER TABLE $ks.users ADD a int', 'column a is new'],
     ['ALTER TYPE $ks.address ADD floor int', 'field floor is new'],
     ['DROP TABLE $ks.old; CREATE TABLE $ks.old (id int PRIMARY KEY)', 'dropped and created again'],
+    ['ALTER TABLE $ks.old ADD v int; CREATE INDEX ON $ks.old (v)', 'can no longer be dropped'],
     ['CREATE TABLE $ks.orders (id text PRIMARY KEY)', 'it was created'],
   ])('is refused under the lease after %s', async (byHand, difference) => {
     const { site, applyIt } = await saved()

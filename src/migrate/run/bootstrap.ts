@@ -9,7 +9,7 @@ import type { Step } from '../../planner/plan.js'
 import { settled } from '../records/amendments.js'
 import type { Outcome } from '../results.js'
 import { leaseOf } from './run.js'
-import { refusalOf } from './send.js'
+import { RECOVERY_MS, refusalOf } from './send.js'
 
 /** A restarted node, or one that has just heard of another runner's last statement, catches up well within this. */
 export const PRIOR_AGREEMENT_MS = 6000
@@ -76,7 +76,7 @@ function create(
       readTimeout: timeoutMs,
     })
     return info.warnings
-  }, timeoutMs + 2000)
+  }, RECOVERY_MS)
 }
 
 const ALREADY_EXISTS = 0x2400

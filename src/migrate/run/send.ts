@@ -9,7 +9,7 @@ import type { Outcome } from '../results.js'
 import type { Run } from './run.js'
 
 /** How long a lost connection is given to return, and an unanswered statement to show. */
-const RECOVERY_MS = 5000
+export const RECOVERY_MS = 5000
 
 export interface Sending {
   readonly journal: Journal

@@ -26,7 +26,18 @@ export function checkSaved(saved: SavedPlan, current: PlanResult, { topology, li
       },
     ]
   }
-  if (!current.pending && current.errors.length === 0) return []
+  const dropped = new Set(saved.steps.filter(({ cql }) => cql.startsWith('DROP')).map(({ key }) => key))
+  const spared = current.kept
+    .filter(({ key, kind, reason }) => reason && kind === kindOfKey(key) && dropped.has(key))
+    .map(
+      ({ object, reason }): Diagnostic => ({
+        code: 'plan-stale',
+        object,
+        message: `${object} can no longer be dropped: ${reason}.`,
+        fix,
+      }),
+    )
+  if (!current.pending && current.errors.length === 0) return spared
   const reviewed = new Set(saved.steps.map(({ cql }) => cql))
   const remaining = new Set(current.steps.map(({ cql }) => cql))
   const unreviewed = groupBy(
@@ -64,7 +75,7 @@ export function checkSaved(saved: SavedPlan, current: PlanResult, { topology, li
       then && then.checksum !== checksum ? 'has been edited since the plan was made' : 'was not to run in the plan'
     return [{ code: 'plan-stale', message: `The script ${name} ${how}.`, fix }]
   })
-  return [...objects, ...scripts]
+  return [...objects, ...spared, ...scripts]
 }
 
 function differences(before: Facts, now: Facts, explained: ReadonlySet<string>): string[] {
