@@ -109,7 +109,7 @@ async function runnerStuckOnItsFirstStatement() {
   const proxy = await startProxy(context.host)
   onTestFinished(() => proxy.close())
   let release = () => {}
-  proxy.once(/CREATE TYPE/, { delay: new Promise<void>((resolve) => (release = resolve)) })
+  proxy.once(/^CREATE TYPE/, { delay: new Promise<void>((resolve) => (release = resolve)) })
   const runner = await startCli(['apply', 'v1.cql', '--yes', '--json', '--hosts', proxy.address], context.options)
   await expect.poll(() => runner.output.stderr).toContain('1/5')
   return { ...context, runner, release }
