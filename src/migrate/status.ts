@@ -6,6 +6,7 @@ import { withSession } from '../cluster/connect.js'
 import { checkHealth } from '../cluster/health.js'
 import type { Session } from '../cluster/session.js'
 import { pause, stopwatch } from '../cluster/waiting.js'
+import { foldSources } from '../model/fold.js'
 import { compareNaturally } from '../project/find-files.js'
 import type { StatusOptions } from './options.js'
 import { loadProject, type Project, withProject } from './project.js'
@@ -19,9 +20,15 @@ export function status(options: StatusOptions): Promise<StatusResult> {
   if (options.wait) return waitUntilReady(options)
   return withProject(
     options,
-    () => loadProject(options),
+    async () => withoutSchema(options) ?? loadProject(options),
     async (session, project) => inspect(session, project, await surveySteadily(session, project)),
   )
+}
+
+/** An operator may have only the keyspace's name, to see the nodes, the lease and any hold. */
+function withoutSchema({ paths, keyspace, signal }: StatusOptions): Project | undefined {
+  if (paths?.length || keyspace === undefined) return undefined
+  return { options: { signal, ignore: ['*'] }, desired: { ...foldSources([]), keyspaces: [keyspace] }, scripts: [] }
 }
 
 async function inspect(

@@ -37,7 +37,11 @@ describe('while the lease is held', () => {
     const slow = await stall(site, tables('a', 'b'), FIRST)
     const busy = await site.attempt(tables('c'), { lockTimeout: 0 })
     expect(busy.errors).toMatchObject([{ code: 'lease-busy', message: expect.stringContaining('held by slow on') }])
-    expect((await status(site.options(tables('a')))).leases).toMatchObject([{ user: 'slow', commit: 'abc123' }])
+    expect(await status(site.base)).toMatchObject({
+      errors: [],
+      kept: [],
+      leases: [{ user: 'slow', commit: 'abc123' }],
+    })
     expect((await history(site.base)).entries).toMatchObject([{ outcome: 'running' }])
     const second = await site.apply(tables('a', 'b', 'c'), {
       onProgress: ({ kind }) => kind === 'waiting-for-lease' && slow.resume(),

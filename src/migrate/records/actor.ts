@@ -9,9 +9,8 @@ const USER_VARIABLES = ['GITHUB_ACTOR', 'GITLAB_USER_LOGIN', 'BUILD_USER_ID', 'C
 const COMMIT_VARIABLES = ['GITHUB_SHA', 'CI_COMMIT_SHA', 'GIT_COMMIT', 'CIRCLE_SHA1']
 
 export async function identify(options: ActorOptions & { cwd?: string; project?: string }): Promise<Actor> {
-  const fromCi = (names: string[]): string | undefined => names.map((name) => process.env[name]).find(Boolean)
   return {
-    user: options.actor ?? fromCi(USER_VARIABLES) ?? localUser(),
+    user: options.actor ?? currentUser(),
     host: hostname(),
     pid: process.pid,
     commit: options.commit ?? fromCi(COMMIT_VARIABLES) ?? (await gitHead(options.cwd)),
@@ -19,9 +18,13 @@ export async function identify(options: ActorOptions & { cwd?: string; project?:
   }
 }
 
-function localUser(): string {
+function fromCi(names: readonly string[]): string | undefined {
+  return names.map((name) => process.env[name]).find(Boolean)
+}
+
+export function currentUser(): string {
   try {
-    return userInfo().username
+    return fromCi(USER_VARIABLES) ?? userInfo().username
   } catch {
     // A container may run under a user id that has no name.
     return `uid ${process.getuid?.()}`
