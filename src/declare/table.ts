@@ -89,7 +89,7 @@ export function table<
   definition: TableDefinition<Columns, Partition, Clustering>,
 ): TableDeclaration<Columns, Partition, Clustering> {
   const build = (draft: Draft): void =>
-    declareTable(draft, checkName(draft, 'table', name), definition as TableDefinition)
+    declareTable(draft, checkName(draft, 'table', name), definition)
   return { ...declaration(table, build), name, definition }
 }
 

@@ -42,11 +42,11 @@ const AWKWARD = `
   CREATE TYPE "Table" ("userId" int, user_id text, userid blob, "__proto__" int, constructor int, line_1 text, "1 é'""" date);
   CREATE TYPE "table" (tags list<text>, fixed frozen<set<int>>, inner frozen<"Table">, to_string text);
   CREATE TYPE unused_2 (big tuple<int, int, int, int, int, text>);
-  CREATE TYPE "interval" (a duration, b map<frozen<"Table">, frozen<list<inet>>>);
+  CREATE TYPE "order" (a duration, b map<frozen<"Table">, frozen<list<inet>>>);
   CREATE TYPE loose (a int);
   CREATE TABLE "table" (
     "select" text, "Part" frozen<list<int>>, at timeuuid, "order" decimal, shared set<text> STATIC, value_of frozen<"table">,
-    loose loose, prices map<text, double>, fixed frozen<map<int, text>>, title text, d frozen<"interval">, kind int,
+    loose loose, prices map<text, double>, fixed frozen<map<int, text>>, title text, d frozen<"order">, kind int,
     PRIMARY KEY (("select", "Part"), at, "order")
   ) WITH CLUSTERING ORDER BY (at DESC) AND comment = 'it''s "quoted" \\ \${x} \`
 second line' AND compaction = {'class': 'TimeWindowCompactionStrategy', 'compaction_window_size': '1', 'tombstone_threshold': '0.20'}
