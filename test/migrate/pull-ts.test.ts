@@ -128,7 +128,8 @@ describe('printModule', () => {
         CREATE TABLE t${at} (${fields(`frozen<${type}>`)}, PRIMARY KEY (${quoteName(names[1])}, ${quoteName(names[2])}))
         WITH CLUSTERING ORDER BY (${quoteName(names[2])} DESC) AND comment = ${quoteString(names.join(''))};`
     })
-    await roundTrip(schemaFrom(cql.join('\n')))
+    const keyspace = "CREATE KEYSPACE shop WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1};"
+    await roundTrip(schemaFrom([keyspace, ...cql].join('\n')))
   })
 
   it('prints what one would write', () => {
