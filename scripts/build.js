@@ -1,6 +1,6 @@
 // Builds dist: the library file by file with tsc, and the command line as a bundle. With --cli, only the bundle.
 import { execFileSync } from 'node:child_process'
-import { existsSync, rmSync } from 'node:fs'
+import { rmSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { fileURLToPath } from 'node:url'
 import { build } from 'esbuild'
@@ -26,7 +26,7 @@ await build({
   minifySyntax: true,
   lineLimit: 500,
   // The driver stays outside, so that users' configs and scripts share its classes with us.
-  external: ['cassandra-driver', 'jiti', 'typescript', '@nats-io/*', '@opentelemetry/api', ...(existsSync('src/migrate/pull.ts') ? [] : ['*/migrate/pull.js'])],
+  external: ['cassandra-driver', 'jiti', 'typescript', '@nats-io/*', '@opentelemetry/api'],
   logLevel: 'warning',
 })
 
