@@ -25,9 +25,11 @@ export { CqlformError, type Diagnostic, isCqlformError, type Note, type SourceLo
 export type { Duration } from './base/duration.js'
 export type { ConnectionOptions, TlsOptions } from './cluster/options.js'
 export * from './declare/index.js'
+export type { ApplyError } from './migrate/apply.js'
 export type { ProgressEvent } from './migrate/events.js'
 export type { ApplyOptions, HistoryOptions, HoldOptions, PlanOptions, StatusOptions, UnlockOptions }
 export type * from './migrate/results.js'
+export type { DataScript, ScriptContext } from './migrate/scripts/execute.js'
 export type { Blocked, GraphNode, Hazard, Kept, Step } from './planner/plan.js'
 export { type Config, type ConfigSection, defineConfig } from './project/config.js'
 export { type BindOptions, type BoundTable, bindTable } from './runtime/bound-table.js'
