@@ -5,6 +5,7 @@ import { keyOf, labelOf } from '../model/identity.js'
 import type { Index, SchemaObject, View } from '../model/schema.js'
 import { failureOf, noteUnchecked } from './failure.js'
 import { NODES_AT_ONCE, type NodeStatus } from './health.js'
+import { isSai, readRumouredBuilds } from './index-gossip.js'
 import { CONSISTENCY, type Query, type Session, textOf } from './session.js'
 
 /** An index or view that cannot be queried yet. */
@@ -45,33 +46,52 @@ export class BuildWatch {
   }
 
   async pending(): Promise<Build[]> {
-    const asked = [...this.unfinished].filter(([, left]) => left.length > 0)
     const reports = new Map<Index | View, Promise<Set<string>>>()
-    const reportsOf = (view: Index | View): Promise<Set<string>> =>
-      reports.get(view) ?? reports.set(view, this.readViewReports(view)).get(view) ?? Promise.resolve(new Set())
+    const hasReported = async (node: NodeStatus, view: Index | View): Promise<boolean> => {
+      const reading = reports.get(view) ?? this.readViewReports(view)
+      reports.set(view, reading)
+      return (await reading).has(node.hostId)
+    }
+    const asked = [...this.unfinished].filter(([, left]) => left.length > 0)
     await pLimit(NODES_AT_ONCE).map(asked, async ([node, left]) => {
-      try {
-        const built =
-          node.state === 'up'
-            ? await readBuilt(this.session.on(node.hostId), left)
-            : await Promise.all(left.map(async (view) => (await reportsOf(view)).has(node.hostId)))
-        this.unfinished.set(
-          node,
-          left.filter((_, index) => !built[index]),
-        )
-      } catch (error) {
-        // Any other failure passes, or the caller's time runs out.
-        if (!['unauthorized', 'refused'].includes(failureOf(error))) return
-        const note = noteUnchecked('whether indexes and views are built', error)
-        if (!this.notes.some(({ message }) => message === note.message)) this.notes.push(note)
-        this.unfinished.set(node, [])
-      }
+      const reading =
+        node.state === 'up'
+          ? readBuilt(this.session.on(node.hostId), left)
+          : Promise.all(left.map((view) => hasReported(node, view)))
+      const built = await reading.catch((error: unknown) => {
+        const isWaived = this.waives(error)
+        return left.map(() => isWaived)
+      })
+      this.unfinished.set(
+        node,
+        left.filter((_, index) => !built[index]),
+      )
     })
     const waiting = groupBy([...this.unfinished.values()].flat(), (object) => object)
+    const rumoured = waiting.size === 0 ? await this.countRumoured() : undefined
     return this.objects.flatMap((object) => {
-      const [nodes, left] = [this.unfinished.size, waiting.get(object)?.length]
+      const [nodes, left] = [this.unfinished.size, waiting.get(object)?.length ?? rumoured?.(object)]
       return left ? [{ object: labelOf(object), kind: object.kind, done: nodes - left, nodes }] : []
     })
+  }
+
+  private async countRumoured(): Promise<((object: Index | View) => number | undefined) | undefined> {
+    const indexes = this.objects.filter(isSai)
+    if (indexes.length === 0 || this.unfinished.size < 2) return undefined
+    try {
+      const building = await readRumouredBuilds(this.session, indexes, [...this.unfinished.keys()])
+      return (object) => building.get(object)?.size
+    } catch (error) {
+      return this.waives(error) ? undefined : (object) => Number(isSai(object))
+    }
+  }
+
+  /** A check that the role or the server rules out is noted and waived. Other failures pass, or the time runs out. */
+  private waives(error: unknown): boolean {
+    if (!['unauthorized', 'refused'].includes(failureOf(error))) return false
+    const note = noteUnchecked('whether indexes and views are built', error)
+    if (!this.notes.some(({ message }) => message === note.message)) this.notes.push(note)
+    return true
   }
 
   /** The host ids that have reported the view as built. */

@@ -1,6 +1,8 @@
 import { types } from 'cassandra-driver'
+import * as t from 'io-ts'
 import { beforeAll, describe, expect, it } from 'vitest'
 import type { LocalCluster } from '../../src/dev/local-cluster.js'
+import { bindTable, cql, table } from '../../src/index.js'
 import type { ProgressEvent } from '../../src/migrate/events.js'
 import { history } from '../../src/migrate/history.js'
 import { hold } from '../../src/migrate/hold.js'
@@ -58,13 +60,13 @@ describe('a healthy cluster', () => {
 
   it('can be queried through a new index on any node as soon as apply returns', async () => {
     const site = newKeyspace(hosts)
-    const table = 'CREATE TABLE item (id int PRIMARY KEY, sku int);'
-    await site.apply(table)
+    const item = 'CREATE TABLE item (id int PRIMARY KEY, sku int);'
+    await site.apply(item)
     const client = await connectTo(first)
     const write = (id: number) =>
       client.execute(`INSERT INTO ${site.keyspace}.item (id, sku) VALUES (${id}, 7)`, [], { consistency: quorum })
     await Promise.all(Array.from({ length: 100 }, (_, id) => write(id)))
-    await site.apply(`${table} CREATE INDEX ON item (sku) USING 'sai';`)
+    await site.apply(`${item} CREATE INDEX ON item (sku) USING 'sai';`)
     const read = (host: any) =>
       client.execute(`SELECT id FROM ${site.keyspace}.item WHERE sku = 7`, [], { consistency: quorum, host })
     expect((await Promise.all(client.hosts.values().map(read))).map(({ rowLength }) => rowLength)).toEqual([
@@ -80,11 +82,18 @@ describe('a healthy cluster', () => {
       keyspace: site.keyspace,
       queryOptions: { prepare: true, consistency: quorum },
     })
+    const home = t.type({ street: t.string }, 'Address')
+    const bound = await bindTable(table('users', { columns: { id: cql.int, home }, partitionKey: ['id'] }), { client })
     let [isOver, written] = [false, 0]
     const work = async () => {
       while (!isOver) {
         const id = written++
-        await client.execute('INSERT INTO users (id, home) VALUES (?, ?)', [id, { street: `s${id}` }])
+        const row = { id, home: { street: `s${id}` } }
+        await client.execute(bound.insert, await bound.encodeRow(row))
+        const found = await client.execute(`${bound.select} ${bound.whereKey}`, await bound.encodeKey({ id }))
+        expect(await bound.decodeRows(found)).toEqual([row])
+        // The driver's own encoding pads a user type to the newest fields, which a node that is behind refuses.
+        await client.execute('INSERT INTO users (id) VALUES (?)', [id])
         expect((await client.execute('SELECT home FROM users WHERE id = ?', [id])).first().home.street).toBe(`s${id}`)
       }
     }
