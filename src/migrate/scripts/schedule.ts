@@ -1,5 +1,5 @@
 import type { Diagnostic } from '../../base/diagnostic.js'
-import { didYouMean } from '../../base/text.js'
+import { didYouMean } from '../../base/suggest.js'
 import type { Project } from '../project.js'
 import { describeActor } from '../records/actor.js'
 import type { ScriptRecord } from '../records/formats.js'
