@@ -2,6 +2,7 @@ import { groupBy } from '../base/collections.js'
 import { listed } from '../base/text.js'
 import { type DataType, NATIVE_NAMES, native } from '../model/data-type.js'
 import type { Field } from '../model/schema.js'
+import type { Place } from './place.js'
 import {
   type Form,
   isBareVariant,
@@ -17,6 +18,7 @@ export interface DerivedType {
   readonly name: string
   /** Where it was first reached. */
   readonly path: string
+  readonly place: Place
   readonly fields: readonly (Field & { readonly member: Member; readonly isRequired: boolean })[]
   readonly problems: readonly Problem[]
 }
@@ -96,13 +98,14 @@ export class Catalog {
         problems.push({ code: 'unstorable-codec', message, fix: 'Give it a field, or use t.boolean.' })
       }
       if (NATIVE_SPELLINGS.has(name) && !keyOnly) problems.push(namedAsNative(path, name))
-      const fields = form.members.map((member) => ({
-        name: member.name,
-        type: withFreezing(this.typeOf(member.shape, `${path}.${member.property}`, problems), member.shape.frozen),
-        member,
-        isRequired: form.kind === 'record' && !isOptional(member.shape),
-      }))
-      if (name) this.found.push({ name, path, fields, problems })
+      const fields = form.members.map((member) => {
+        const own: Problem[] = []
+        const type = this.typeOf(member.shape, `${path}.${member.property}`, own)
+        for (const problem of own) problems.push({ place: member, ...problem })
+        const isRequired = form.kind === 'record' && !isOptional(member.shape)
+        return { name: member.name, type: withFreezing(type, member.shape.frozen), member, isRequired }
+      })
+      if (name) this.found.push({ name, path, place: form, fields, problems })
     }
     return name ? { kind: 'udt', name, frozen: true } : PLACEHOLDER
   }
@@ -118,6 +121,7 @@ export function nameClashes(members: readonly Member[], path: string): Problem[]
     .filter(([, group]) => group.length > 1)
     .map(([name, group]) => ({
       code: 'field-name-clash',
+      place: group[1],
       message: `${listed(group.map(({ property }) => `${path}.${property}`))} would share the stored name ${name}.`,
       fix: "Give one another name with cql.field(codec, { name: '...' }).",
     }))

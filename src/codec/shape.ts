@@ -1,5 +1,6 @@
 import type { Diagnostic } from '../base/diagnostic.js'
 import type { NativeName } from '../model/data-type.js'
+import type { Place } from './place.js'
 
 /** How the values of a codec are stored. Derivation makes these; types, bytes and keys are all made from them. */
 export interface Shape {
@@ -28,7 +29,7 @@ export interface MemberOptions {
 export type Literal = string | number | boolean
 
 /** A field, a column or a variant. */
-export interface Member {
+export interface Member extends Place {
   readonly property: string
   readonly name: string
   readonly shape: Shape
@@ -36,7 +37,7 @@ export interface Member {
   readonly omissible?: boolean
 }
 
-export interface RecordForm {
+export interface RecordForm extends Place {
   readonly kind: 'record'
   readonly name?: string
   readonly members: readonly Member[]
@@ -56,7 +57,7 @@ export interface Variant extends Member {
   readonly declared: Shape & { readonly form: RecordForm }
 }
 
-export interface SumForm {
+export interface SumForm extends Place {
   readonly kind: 'sum'
   readonly name?: string
   readonly tagProperty: string
@@ -64,7 +65,7 @@ export interface SumForm {
 }
 
 /** `message` completes a sentence that starts with the path. */
-export type Problem = Pick<Diagnostic, 'code' | 'message' | 'fix'>
+export type Problem = Pick<Diagnostic, 'code' | 'message' | 'fix'> & { readonly place?: Place }
 
 export type Form =
   | { readonly kind: 'native'; readonly name: NativeName; readonly literal?: Literal }

@@ -1,5 +1,5 @@
-import { fileURLToPath } from 'node:url'
 import type { SourceLocation } from '../base/diagnostic.js'
+import { callerOf } from '../codec/place.js'
 import type { Draft } from './draft.js'
 
 /** Registered, since the command line and a schema module may each hold a copy of cqlform. */
@@ -15,24 +15,11 @@ export interface Declaration {
 
 /** `entry` is the function that the user called: the place of that call is recorded. `build` runs only when read. */
 export function declaration(entry: (...args: never[]) => unknown, build: (draft: Draft) => void): Declaration {
-  const trace: { stack?: string } = {}
-  const { stackTraceLimit } = Error
-  Error.stackTraceLimit = 1
-  Error.captureStackTrace(trace, entry)
-  Error.stackTraceLimit = stackTraceLimit
-  return { [DECLARATION]: { at: framesOf(trace.stack)[0], build } }
+  return { [DECLARATION]: { at: callerOf(entry), build } }
 }
 
 export function isDeclaration(value: unknown): value is Declaration {
   return typeof value === 'object' && value !== null && DECLARATION in value
 }
 
-/** The places in files that a stack trace names, innermost first. */
-export function framesOf(stack: unknown): SourceLocation[] {
-  const frames = String(stack).matchAll(/^ +at (?:async )?(?:[^(/\\\n]*\()?((?:file:|\/|\w:\\).*):(\d+):(\d+)\)?$/gm)
-  return Array.from(frames, ([, file = '', line, column]) => ({
-    file: file.startsWith('file:') ? fileURLToPath(file) : file,
-    line: Number(line),
-    column: Number(column),
-  }))
-}
+export { framesOf, notingCallers } from '../codec/place.js'

@@ -4,6 +4,7 @@ import { type Diagnostic, isCqlformError, type SourceLocation } from '../base/di
 import { Catalog, type DerivedType } from '../codec/catalog.js'
 import { shapeOf } from '../codec/derive/derive.js'
 import { keyProblems } from '../codec/key.js'
+import type { Place } from '../codec/place.js'
 import type { Member, Problem } from '../codec/shape.js'
 import { type DataType, sameType, spellType } from '../model/data-type.js'
 import { keyOf, labelOf } from '../model/identity.js'
@@ -17,6 +18,8 @@ export interface StoreOptions {
   readonly typeSuffix?: string
   /** Shown in a plan that adds a required field to one of those types. */
   readonly noteWhenRequired?: string
+  /** The key that the codec stands under in the declaration, for the place of an error. */
+  readonly property?: string
 }
 
 /** Reads the pieces of CQL that a declaration may hold. Each throws `CqlformError`. */
@@ -40,6 +43,8 @@ export interface Draft {
   check(codec: t.Any, path: string): void
   fail(problem: Problem): void
   create(object: SchemaObject, members?: ReadonlyMap<string, MemberSource>): void
+  /** The place and the earlier names of one of the declaration's own members. */
+  sourceOf(member: Member): MemberSource
   /** Adds a declaration that this one needs, unless it is there already. */
   include(declaration: Declaration): void
 }
@@ -47,7 +52,7 @@ export interface Draft {
 export interface SourceOptions {
   readonly parse?: FragmentParser
   /** Turns a place in a stack trace into the one to show. */
-  readonly locate?: (at: SourceLocation) => SourceLocation
+  readonly locate?: (at: SourceLocation, property?: string) => SourceLocation
 }
 
 /** The statements of some declarations, with each user type once. `keyspace` is for those that name none. */
@@ -73,11 +78,6 @@ export function parseFragment<Parsed>(
   }
 }
 
-export function renamesOf({ shape }: Member): Pick<MemberSource, 'renamedFrom'> {
-  const renamedFrom = shape.member?.renamedFrom
-  return renamedFrom === undefined ? {} : { renamedFrom: [renamedFrom].flat() }
-}
-
 class SourceBuilder {
   readonly statements: Statement[] = []
   readonly errors: Diagnostic[] = []
@@ -94,63 +94,75 @@ class SourceBuilder {
   include({ [DECLARATION]: declared }: Declaration): void {
     if (this.included.has(declared)) return
     this.included.add(declared)
-    const at = declared.at && (this.options.locate?.(declared.at) ?? declared.at)
     const pending: Problem[] = []
     try {
-      declared.build(this.draft(this.keyspace, at, pending))
+      declared.build(this.draft(this.keyspace, declared, pending))
     } catch (error) {
       if (!isCqlformError(error)) throw error
       pending.push(...error.diagnostics)
     }
-    for (const problem of pending) this.errors.push({ ...problem, at })
+    this.report(pending, declared)
   }
 
-  private draft(keyspace: string, at: SourceLocation | undefined, pending: Problem[]): Draft {
+  private draft(keyspace: string, call: Place, pending: Problem[]): Draft {
     return {
       keyspace,
       parse: this.options.parse,
-      in: (other) => this.draft(other ?? keyspace, at, pending),
-      store: (codec, path, { typeSuffix = '', noteWhenRequired } = {}) => {
+      in: (other) => this.draft(other ?? keyspace, call, pending),
+      store: (codec, path, { typeSuffix = '', noteWhenRequired, property } = {}) => {
         const scope = JSON.stringify([keyspace, typeSuffix, noteWhenRequired])
         const catalog = this.catalogs.get(scope) ?? new Catalog({ typeSuffix })
         this.catalogs.set(scope, catalog)
-        const type = catalog.typeOf(shapeOf(codec), path, pending)
-        for (const derived of catalog.takeTypes()) this.addType(derived, keyspace, at, noteWhenRequired)
+        const problems: Problem[] = []
+        const type = catalog.typeOf(shapeOf(codec), path, problems)
+        for (const problem of problems) pending.push({ place: { at: call.at, property }, ...problem })
+        for (const derived of catalog.takeTypes()) this.addType(derived, keyspace, call, noteWhenRequired)
         return type
       },
       check: (codec, path) => void pending.push(...keyProblems(shapeOf(codec), path)),
       fail: (problem) => void pending.push(problem),
-      create: (object, members) => this.add(object, at, members, pending.splice(0)),
+      create: (object, members) => this.add(object, call, members, pending.splice(0)),
+      sourceOf: (member) => this.memberSource({ ...member, at: call.at }),
       include: (other) => this.include(other),
     }
   }
 
-  private add(
-    object: SchemaObject,
-    at: SourceLocation | undefined,
-    members: ReadonlyMap<string, MemberSource> | undefined,
-    problems: readonly Problem[],
-  ): void {
-    if (problems.length === 0) this.statements.push({ change: { kind: 'Create', object }, at, members, shared: true })
-    else this.broken.push(keyOf(object))
-    for (const problem of problems) this.errors.push({ ...problem, object: labelOf(object), at })
+  private locate({ at, property }: Place = {}): SourceLocation | undefined {
+    return at && (this.options.locate?.(at, property) ?? at)
   }
 
-  private addType(derived: DerivedType, keyspace: string, at: SourceLocation | undefined, note?: string): void {
+  private memberSource(member: Member): MemberSource {
+    const [at, renamedFrom] = [this.locate(member), member.shape.member?.renamedFrom]
+    return { ...(at && { at }), ...(renamedFrom !== undefined && { renamedFrom: [renamedFrom].flat() }) }
+  }
+
+  private report(problems: readonly Problem[], otherwise: Place, object?: string): void {
+    for (const { place, ...problem } of problems)
+      this.errors.push({ ...problem, object, at: this.locate(place) ?? this.locate(otherwise) })
+  }
+
+  private add(object: SchemaObject, place: Place, members: Statement['members'], problems: readonly Problem[]): void {
+    if (problems.length > 0) this.broken.push(keyOf(object))
+    else this.statements.push({ change: { kind: 'Create', object }, at: this.locate(place), members, shared: true })
+    this.report(problems, place, labelOf(object))
+  }
+
+  private addType(derived: DerivedType, keyspace: string, call: Place, note?: string): void {
     const fields = derived.fields.map(({ name, type }) => ({ name, type }))
     const object: UserType = { kind: 'type', keyspace, name: derived.name, fields }
+    const place = derived.place.at ? derived.place : call
     const earlier = this.types.get(keyOf(object))
     const members = earlier?.members ?? new Map<string, MemberSource>()
     for (const { name, member, isRequired } of derived.fields) {
       const noted = note !== undefined && isRequired ? { noteWhenAdded: note } : {}
-      members.set(name, { ...members.get(name), ...renamesOf(member), ...noted })
+      members.set(name, { ...this.memberSource(member), ...members.get(name), ...noted })
     }
     if (!earlier) {
       this.types.set(keyOf(object), { derived, members })
-      this.add(object, at, members, derived.problems)
+      this.add(object, place, members, derived.problems)
     } else if (earlier.derived.problems.length === 0) {
       const problems = derived.problems.length > 0 ? derived.problems : clashes(earlier.derived, derived)
-      if (problems.length > 0) this.add(object, at, members, problems)
+      if (problems.length > 0) this.add(object, place, members, problems)
     }
   }
 }

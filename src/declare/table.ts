@@ -11,7 +11,7 @@ import {
   primaryKeyOf,
 } from './columns.js'
 import { type Declaration, declaration } from './declaration.js'
-import { type Draft, parseFragment, renamesOf } from './draft.js'
+import { type Draft, parseFragment } from './draft.js'
 import { declareIndex, type IndexDefinition } from './indexes.js'
 import {
   checkName,
@@ -88,8 +88,7 @@ export function table<
   name: string,
   definition: TableDefinition<Columns, Partition, Clustering>,
 ): TableDeclaration<Columns, Partition, Clustering> {
-  const build = (draft: Draft): void =>
-    declareTable(draft, checkName(draft, 'table', name), definition)
+  const build = (draft: Draft): void => declareTable(draft, checkName(draft, 'table', name), definition)
   return { ...declaration(table, build), name, definition }
 }
 
@@ -110,7 +109,7 @@ function declareTable(outer: Draft, name: string, definition: TableDefinition): 
     ]),
   )
   const columns = members.map((member): Column => {
-    const type = draft.store(member.codec, `${name}.${member.property}`)
+    const type = draft.store(member.codec, `${name}.${member.property}`, { property: member.property })
     const mask = masks.get(member.name)
     return {
       name: member.name,
@@ -132,7 +131,7 @@ function declareTable(outer: Draft, name: string, definition: TableDefinition): 
     options,
     ...(sound.compact && { compact: true }),
   }
-  draft.create(object, new Map(members.map((member) => [member.name, renamesOf(member)])))
+  draft.create(object, new Map(members.map((member) => [member.name, draft.sourceOf(member)])))
   for (const index of sound.indexes ?? []) declareIndex(draft, object, index, nameOf)
   for (const [trigger, className] of statedEntries(sound.triggers))
     draft.create({ kind: 'trigger', keyspace, name: trigger, table: name, className })

@@ -6,6 +6,7 @@ import type * as Jiti from 'jiti'
 import { CqlformError, type Diagnostic, isCqlformError, messageOf } from '../base/diagnostic.js'
 import { framesOf } from '../declare/declaration.js'
 import { ownModulesFor } from './own-modules.js'
+import { sourceLocator } from './source-lines.js'
 
 /** How a message spells a file's path. */
 export type ShowPath = (path: string) => string
@@ -40,7 +41,7 @@ function explain(error: unknown, file: string, show: ShowPath): Diagnostic {
   }
   const frames = framesOf(error instanceof Error && error.stack)
   const frame = frames.find(({ file }) => !isLibrary(file))
-  const at = frame && { ...frame, file: show(frame.file) }
+  const at = frame && { ...sourceLocator()(frame), file: show(frame.file) }
   if (isCqlformError(error)) return { at, ...(error.diagnostics[0] as Diagnostic) }
   // What io-ts says when it is given `undefined` to combine.
   const lacksCodec = /undefined \(reading '(?:name|encode|_tag)'\)/.test(text) && frame !== frames[0]

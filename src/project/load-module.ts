@@ -7,6 +7,7 @@ import { BUILT_IN_MASKS } from '../model/rules/masks.js'
 import type { Mask } from '../model/schema.js'
 import type { Source } from '../model/source.js'
 import { fromHere, importModule, type ShowPath } from './import-module.js'
+import { sourceLocator } from './source-lines.js'
 
 const parse: FragmentParser = { term: parseTerm, where: parseWhere, mask: parseMask }
 
@@ -34,7 +35,11 @@ export async function loadModule(file: string, options: ModuleOptions): Promise<
 
 export function sourceOfExports(exported: readonly unknown[], { keyspace, show = fromHere }: ModuleOptions): Source {
   const declarations = [...reachable(exported, contentsOf)].filter(isDeclaration)
-  const locate = (at: SourceLocation): SourceLocation => ({ ...at, file: show(at.file) })
+  const [sharpen, shown] = [sourceLocator(), new Map<string, string>()]
+  const locate = (at: SourceLocation, property?: string): SourceLocation => {
+    if (!shown.has(at.file)) shown.set(at.file, show(at.file))
+    return { ...sharpen(at, property), file: shown.get(at.file) ?? at.file }
+  }
   return sourceOf(declarations, keyspace, { parse, locate })
 }
 

@@ -1,6 +1,10 @@
 import { createRequire } from 'node:module'
 import { dirname } from 'node:path'
 import { pathToFileURL } from 'node:url'
+import type * as t from 'io-ts'
+import { notingCallers } from '../declare/declaration.js'
+
+const PLACED = ['type', 'interface', 'partial', 'strict', 'union'] as const
 
 export interface OwnModules {
   /** By import name. */
@@ -29,7 +33,10 @@ export async function ownModulesFor(file: string): Promise<OwnModules> {
     return theirs === undefined || theirs === ours
   }
   lend('fp-ts')
-  if (lend('io-ts')) own.virtualModules['io-ts'] = await import('io-ts')
+  const ioTs = lend('io-ts') ? await import('io-ts') : (createRequire(file)('io-ts') as typeof t)
+  // A plan can then point at the line of a type or a field, and not only at the table that uses it.
+  const noting = PLACED.map((name) => [name, notingCallers(ioTs[name])])
+  own.virtualModules['io-ts'] = { ...ioTs, ...Object.fromEntries(noting) }
   if (lend('cqlform')) {
     own.virtualModules.cqlform = await import('../index.js')
     own.virtualModules['cqlform/fallback'] = await import('../fallback/index.js')

@@ -1,12 +1,12 @@
-import { symlinkSync } from 'node:fs'
-import { join } from 'node:path'
+import { basename } from 'node:path'
 import { describe, expect, it } from 'vitest'
 import { loadSchema } from '../../src/project/load-schema.js'
 import { runCli } from '../support/cli.js'
 import { tempFolder } from '../support/shared.js'
 
 const IMPORTS = "import * as t from 'io-ts'\nimport { cql, table } from 'cqlform'\n"
-const tableOf = (name: string, type = 'Point') => `table('${name}', { columns: { id: cql.int, at: ${type} }, partitionKey: ['id'] })`
+const tableOf = (name: string, type = 'Point') =>
+  `table('${name}', { columns: { id: cql.int, at: ${type} }, partitionKey: ['id'] })`
 const POINT = "const Point = t.type({ x: cql.int }, 'Point')\n"
 
 /** The folder has no node_modules, as with a global install. */
@@ -27,35 +27,71 @@ describe('a schema module', () => {
       export const places = ${tableOf('places').replace("'places'", 'Names.Places')}
       export const find = cached('find', { args: [cql.int], result: Point, ttl: '1d' })
       export const move = saga('move', { input: Point, steps: { go: {} } })`
-    const cwd = tempFolder({ 'schema.ts': text, 'point.ts': `${IMPORTS}export ${POINT}`, 'none.cql': 'CREATE TYPE other (a int);' })
-    const { stdout, stderr, code } = await runCli(['diff', '--from', 'none.cql', '--to', 'schema.ts', '-k', 'shop', '--json'], { cwd })
+    const cwd = tempFolder({
+      'schema.ts': text,
+      'point.ts': `${IMPORTS}export ${POINT}`,
+      'none.cql': 'CREATE TYPE other (a int);',
+    })
+    const { stdout, stderr, code } = await runCli(
+      ['diff', '--from', 'none.cql', '--to', 'schema.ts', '-k', 'shop', '--json'],
+      { cwd },
+    )
     expect([code, stderr]).toEqual([0, ''])
-    expect(JSON.parse(stdout).steps.map(({ object }) => object)).toEqual(expect.arrayContaining(['shop.point', 'shop.places', 'shop.find']))
+    expect(JSON.parse(stdout).steps.map(({ object }) => object)).toEqual(
+      expect.arrayContaining(['shop.point', 'shop.places', 'shop.find']),
+    )
   })
 
   it.each([
     ['schema.ts', `${IMPORTS}${POINT}export default { all: [${tableOf('a')}] }`],
-    ['schema.ts', `\ufeff${IMPORTS}${POINT}export const a = ${tableOf('a')}\nexport const again = await a`.replaceAll('\n', '\r\n')],
+    [
+      'schema.ts',
+      `\ufeff${IMPORTS}${POINT}export const a = ${tableOf('a')}\nexport const again = await a`.replaceAll('\n', '\r\n'),
+    ],
     ['my (schema) é.mjs', `${IMPORTS}${POINT}export default ${tableOf('a')}`],
-    ['schema.cjs', `const t = require('io-ts'), { cql, table } = require('cqlform')\n${POINT}module.exports = { a: ${tableOf('a')} }`],
+    [
+      'schema.cjs',
+      `const t = require('io-ts'), { cql, table } = require('cqlform')\n${POINT}module.exports = { a: ${tableOf('a')} }`,
+    ],
   ])('may be written as in case %#', async (name, text) => {
     expect(await load({ [name]: text }, [name])).toEqual({ keys: ['table:shop.a', 'type:shop.point'], errors: [] })
   })
 
   it('shares a type with other modules and with .cql, if they agree', async () => {
-    const files = { 'a.ts': `${IMPORTS}${POINT}export const a = ${tableOf('a')}`, 'b.ts': `${IMPORTS}${POINT}export const b = ${tableOf('b')}` }
-    const withCql = (field: string) => load({ ...files, 'c.cql': `CREATE TYPE point (${field});` }, ['a.ts', 'c.cql', 'b.ts'])
+    const files = {
+      'a.ts': `${IMPORTS}${POINT}export const a = ${tableOf('a')}`,
+      'b.ts': `${IMPORTS}${POINT}export const b = ${tableOf('b')}`,
+    }
+    const withCql = (field: string) =>
+      load({ ...files, 'c.cql': `CREATE TYPE point (${field});` }, ['a.ts', 'c.cql', 'b.ts'])
     expect(await withCql('x int')).toEqual({ keys: ['table:shop.a', 'table:shop.b', 'type:shop.point'], errors: [] })
     expect((await withCql('x text')).errors).toMatchObject([{ code: 'duplicate-object', at: { file: 'c.cql' } }])
   })
 
-  it('has its mistakes placed in the file and line that declared them', async () => {
-    const text = `${IMPORTS}\ninterface Gone {\n  a: string\n}\nexport const a = ${tableOf('a', 't.Int')}`
-    const cwd = tempFolder({ 'schema.ts': "export * as inner from './my (tables).js'", 'my (tables).ts': text })
-    const link = join(tempFolder(), 'link')
-    symlinkSync(cwd, link)
-    const { errors } = await loadSchema(['schema.ts'], { keyspace: 'shop', cwd: link })
-    expect(errors).toMatchObject([{ code: 'unstorable-codec', object: 'shop.a', at: { file: expect.stringMatching(/my \(tables\)\.ts$/), line: 7 } }])
+  it('has each mistake placed at its field, in the file that holds it', async () => {
+    const types = `${IMPORTS}interface Gone {
+  count: string
+}
+export const Stock = t.intersection([
+  t.strict({ name: t.string, /* { */ note: cql.field(t.string, { name: 'a:(' }) }),
+  t.partial({
+    // count: in a comment
+    count: t.Int,
+  }),
+], 'Stock')`
+    const tables = `${IMPORTS}import { Stock } from './my (types).js'
+export const a = table('a', {
+  columns: { stock: Stock, 'the-id': t.bigint },
+  partitionKey: ['the-id'],
+})
+  export const b = table('b', { columns: {}, partitionKey: [] })`
+    const files = { 'schema.ts': "export * as inner from './tables.js'", 'tables.ts': tables, 'my (types).ts': types }
+    const { errors } = await load(files)
+    expect(errors.map(({ at }) => at && [basename(at.file), at.line, at.column, at.length])).toEqual([
+      ['my (types).ts', 10, 5, 5],
+      ['tables.ts', 5, 28, 8],
+      ['tables.ts', 8, 3, 62],
+    ])
   })
 
   it.each([
@@ -67,7 +103,9 @@ describe('a schema module', () => {
     [`${IMPORTS}export ${POINT}`, 'schema.ts exports no declaration.', undefined],
   ])('gives one message in case %#', async (text, message, line) => {
     const { errors } = await load({ 'schema.ts': text })
-    expect(errors.map((error) => [`${error.message} ${error.fix}`, error.at?.line])).toEqual([[expect.stringContaining(message), line]])
+    expect(errors.map((error) => [`${error.message} ${error.fix}`, error.at?.line])).toEqual([
+      [expect.stringContaining(message), line],
+    ])
     expect(errors[0].message).not.toContain('\n')
   })
 })

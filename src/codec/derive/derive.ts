@@ -3,6 +3,7 @@ import { NATIVE_NAMES } from '../../model/data-type.js'
 import { type Hint, hintOf } from '../hint.js'
 import { shortened } from '../names.js'
 import { nativeNamed } from '../natives/table.js'
+import { madeAt } from '../place.js'
 import { mismatch } from '../refusal.js'
 import {
   type Check,
@@ -182,13 +183,17 @@ function fromTag(codec: Tagged, inner: Inner): Shape {
     case 'InterfaceType':
     case 'PartialType': {
       const omissible = codec._tag === 'PartialType'
-      const members = Object.entries(codec.props).map(([property, each]) => memberOf(property, inner(each), omissible))
-      return withCodecName(shaped({ kind: 'record', members }), codec.name)
+      const at = madeAt(codec)
+      const members = Object.entries(codec.props).map(([name, each]) => ({
+        ...memberOf(name, inner(each), omissible),
+        at,
+      }))
+      return withCodecName(shaped({ kind: 'record', members, at }), codec.name)
     }
     case 'IntersectionType':
       return withCodecName(intersectAny(codec.types.map(inner), checkOf(codec)), codec.name)
     case 'UnionType':
-      return withCodecName(unite(codec.types.map(inner), checkOf(codec)), codec.name)
+      return withCodecName(unite(codec.types.map(inner), checkOf(codec), madeAt(codec)), codec.name)
     case 'ReadonlyType':
       return withCodecName(inner(codec.type), codec.name)
     case 'ExactType': {

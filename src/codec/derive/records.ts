@@ -58,11 +58,11 @@ export function intersect(parts: readonly Shape[], whole: Check): Shape {
     const shape = earlier && narrow(earlier.shape, member.shape)
     members.set(
       member.property,
-      shape ? memberOf(member.property, shape, earlier.omissible && member.omissible) : member,
+      shape ? { ...member, ...memberOf(member.property, shape, earlier.omissible && member.omissible) } : member,
     )
   }
   const exact = parts.every(({ form }) => form.exact)
-  const record = shaped({ kind: 'record', members: [...members.values()], exact })
+  const record = shaped({ kind: 'record', members: [...members.values()], exact, at: parts[0]?.form.at })
   return withChecks(
     record,
     parts.flatMap(({ checks }) => checks),
