@@ -1,7 +1,7 @@
 import { type DataType, freeze, NATIVE_NAMES, type NativeName, native, tupleOf, vectorOf } from '../model/data-type.js'
 import { UNNAMED_KEYSPACE } from '../model/identity.js'
+import { RESERVED_FOR_TYPES } from '../model/type-names.js'
 import type { Cursor } from './cursor.js'
-import { RESERVED_FOR_TYPES } from './quote.js'
 
 const NATIVES = new Map<string, DataType>(NATIVE_NAMES.map((name) => [name, native(name)])).set(
   'varchar',
@@ -27,6 +27,7 @@ const NATIVE_CLASSES = new Map<string, NativeName>(
     UTF8: 'text',
     Time: 'time',
     Timestamp: 'timestamp',
+    Date: 'timestamp',
     TimeUUID: 'timeuuid',
     Byte: 'tinyint',
     UUID: 'uuid',
@@ -91,13 +92,13 @@ function readUserType(cursor: Cursor, keyspace: string): DataType {
 export function readTypeName(cursor: Cursor): string {
   const { keyword } = cursor.peek()
   if (RESERVED_FOR_TYPES.has(keyword)) {
-    cursor.expected('a type', `Cassandra reserves ${keyword}. As a user type's name it needs double quotes.`)
+    cursor.expected('a type', `Cassandra reserves ${keyword}, so no user type can have that name.`)
   }
   return cursor.name('a type')
 }
 
 function customType(written: string): DataType {
-  const className = /^\w+(\(|$)/.test(written) ? `org.apache.cassandra.db.marshal.${written}` : written
+  const className = written.replace(/(?<![\w.])\w+Type\b(?!\.)/g, 'org.apache.cassandra.db.marshal.$&')
   const name = NATIVE_CLASSES.get(className)
   return name ? native(name) : { kind: 'custom', className }
 }

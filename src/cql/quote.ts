@@ -1,6 +1,7 @@
-import { type DataType, NATIVE_NAMES, spellType } from '../model/data-type.js'
+import { type DataType, spellType } from '../model/data-type.js'
 import { UNNAMED_KEYSPACE } from '../model/identity.js'
 import type { QualifiedName } from '../model/schema.js'
+import { RESERVED_FOR_TYPES } from '../model/type-names.js'
 
 const words = (text: string): ReadonlySet<string> => new Set(text.split(/\s+/))
 
@@ -8,14 +9,10 @@ const words = (text: string): ReadonlySet<string> => new Set(text.split(/\s+/))
 export const RESERVED = words(`add allow alter and apply asc authorize batch begin by columnfamily create delete desc
   describe drop entries execute from full grant if in index infinity insert into is keyspace limit materialized modify
   nan norecursive not null of on or order primary rename revoke schema select set table to token truncate unlogged
-  update use using view where with true false`)
-
-/** Words that may name a column but not a user type. */
-export const RESERVED_FOR_TYPES = words(`${NATIVE_NAMES.join(' ')} varchar byte complex enum interval macaddr bitstring
-  ttl count writetime maxwritetime cast json distinct`)
+  update use using view where with`)
 
 // Reserved in some releases only, or read as something else in some positions.
-const SAFER_QUOTED = words('default mbean mbeans replace unset constraint check')
+const SAFER_QUOTED = words('default mbean mbeans replace unset constraint check true false')
 const SAFER_QUOTED_AS_TYPE = words('frozen list map tuple vector key')
 const ISO_DURATION = /^p(\d+w|(\d+y)?(\d+m)?(\d+d)?(t(\d+h)?(\d+m)?(\d+s)?)?)$/
 

@@ -1,8 +1,8 @@
 import { reachable, sortGraph } from '../base/graph.js'
 import { type DataType, innerTypes, isNative, userTypeNames } from './data-type.js'
 import type { Draft } from './draft.js'
-import { keyOf, labelOf } from './identity.js'
-import type { Aggregate, Index, ObjectKey, QualifiedName, SchemaObject, Table, View } from './schema.js'
+import { find, keyOf, labelOf } from './identity.js'
+import type { Aggregate, Index, ObjectKey, QualifiedName, Schema, SchemaObject, Table, View } from './schema.js'
 
 /** Where a user type ends up, at any depth. Each list is a sample, cut at `MOST_USES`. */
 export interface TypeUses {
@@ -78,4 +78,13 @@ export function holdsDuration(draft: Draft, keyspace: string, type: DataType): b
   const inside = (each: DataType): readonly DataType[] =>
     each.kind === 'map' ? [each.value] : each.kind === 'set' || each.kind === 'vector' ? [] : innerTypes(each)
   return typesReachedBy(draft, keyspace, type, inside).some((each) => isNative(each, 'duration'))
+}
+
+/** The user types inside those of an index's columns that `live` has, and that may therefore hold rows. */
+export function indexedUserTypes({ keyspace, table, targets }: Index, live: Schema, draft: Draft): ObjectKey[] {
+  const columns = find(live, { kind: 'table', keyspace, name: table })?.columns ?? []
+  return columns
+    .filter(({ name }) => targets.some(({ column }) => column === name))
+    .flatMap(({ type }) => typesReachedBy(draft, keyspace, type))
+    .flatMap((type) => (type.kind === 'udt' ? [keyOf({ kind: 'type', keyspace, name: type.name })] : []))
 }

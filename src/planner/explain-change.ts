@@ -6,9 +6,9 @@ import type { Draft } from '../model/draft.js'
 import { labelOf } from '../model/identity.js'
 import { effectiveOption } from '../model/options/options.js'
 import { replicasOf } from '../model/options/replication.js'
-import type { Field, Options, SchemaObject } from '../model/schema.js'
+import type { Field, Options, Schema, SchemaObject } from '../model/schema.js'
 import type { ObjectSource } from '../model/source.js'
-import { MOST_USES, usesOfType } from '../model/type-uses.js'
+import { indexedUserTypes, MOST_USES, usesOfType } from '../model/type-uses.js'
 import type { Detail } from './plan.js'
 
 const optionsOf = (object: SchemaObject | undefined): Options => (object && 'options' in object ? object.options : {})
@@ -48,6 +48,7 @@ export function notesOf(
   before: SchemaObject | undefined,
   source: ObjectSource | undefined,
   draft: Draft,
+  live: Schema,
 ): string[] {
   const whenAdded = ({ name }: Field): string[] => [source?.members.get(name)?.noteWhenAdded ?? []].flat()
   if (change.kind === 'AddField') return [...fieldNotes(change, draft), ...whenAdded(change.field)]
@@ -57,7 +58,8 @@ export function notesOf(
   if (change.kind !== 'Create') return []
   if (change.object.kind === 'trigger')
     return ['The class must be installed on every node. Only the server can check that.']
-  return []
+  const coversUserType = change.object.kind === 'index' && indexedUserTypes(change.object, live, draft).length > 0
+  return coversUserType ? ['The index will miss any row that was written before its type last gained a field.'] : []
 }
 
 function fieldNotes({ target }: ChangeOfKind<'AddField'>, draft: Draft): string[] {

@@ -1,15 +1,15 @@
 import { isLeft } from 'fp-ts/lib/Either.js'
-import { append, byName } from '../base/collections.js'
+import { append } from '../base/collections.js'
 import type { Diagnostic, Note } from '../base/diagnostic.js'
 import { printChange } from '../cql/print.js'
-import { type Change, targetOf } from '../model/change.js'
+import { type Change, type ChangeOfKind, targetOf } from '../model/change.js'
 import { needsOf } from '../model/dependencies.js'
 import { Draft } from '../model/draft.js'
 import { keyOf, kindOfKey, labelOf, labelOfKey, referenceTo } from '../model/identity.js'
 import { type Accepted, applyChange } from '../model/rules/apply-change.js'
 import type { Refusal } from '../model/rules/hearing.js'
 import type { Index, ObjectKey, SchemaObject } from '../model/schema.js'
-import { typesReachedBy } from '../model/type-uses.js'
+import { indexedUserTypes } from '../model/type-uses.js'
 import { diagnoseRefusals } from './diagnose.js'
 import { diffObject } from './diff.js'
 import type { Comparison, Difference } from './difference.js'
@@ -37,7 +37,7 @@ export class Rehearsal {
   private original?: Draft
   private readonly visited = new Set<ObjectKey>()
   private readonly unfinished = new Set<ObjectKey>()
-  private readonly grown = new Set<ObjectKey>()
+  private readonly grown = new Map<ObjectKey, ChangeOfKind<'AddField'>>()
 
   constructor(
     private readonly request: PlanRequest,
@@ -117,27 +117,20 @@ export class Rehearsal {
     const wanted = this.request.desired.schema.get(key)
     const isBlocked = wanted && needsOf(wanted).some((need) => this.unfinished.has(need))
     const own = refusals.filter(({ awaits }) => !(awaits && isBlocked))
-    const context = {
-      request: this.request,
-      undeclared: this.undeclared,
-      live: this.draft.get(key),
-      earlier: this.errors.get(key) ?? [],
-    }
-    for (const error of diagnoseRefusals(change, own, context)) append(this.errors, key, error)
+    this.report(key, change, own, this.draft.get(key))
     return false
+  }
+
+  private report(key: ObjectKey, change: Change, refusals: readonly Refusal[], live: SchemaObject | undefined): void {
+    const context = { request: this.request, undeclared: this.undeclared, live, earlier: this.errors.get(key) ?? [] }
+    for (const error of diagnoseRefusals(change, refusals, context)) append(this.errors, key, error)
   }
 
   private record(key: ObjectKey, accepted: Accepted, makesWay: boolean): boolean {
     const { change } = accepted
     const before = this.draft.get(key)
     const source = this.request.desired.sources.get(key)
-    if (change.kind === 'Create' && change.object.kind === 'index' && this.coversGrownType(change.object)) {
-      const message =
-        'The indexed column holds a type that gains a field in this plan, so the index would miss the rows stored so far.'
-      return this.refuse(key, change, [
-        { code: 'type-in-index', message, fix: 'Index another column, or leave the type as it is.' },
-      ])
-    }
+    if (change.kind === 'Create' && change.object.kind === 'index') this.refuseGrowthUnder(change.object)
     const { errors = [], hazards = [] } = this.request.review?.(change, before) ?? {}
     for (const error of errors) append(this.errors, key, { object: labelOfKey(key), at: source?.at, ...error })
     if (errors.length > 0) return false
@@ -156,24 +149,30 @@ export class Rehearsal {
       cql: printChange(change),
       details: detailsOf(change, before),
       hazards: [...hazardsOf(change, before, this.rebuilding.has(key)), ...hazards],
-      notes: notesOf(change, before, source, this.draft),
+      notes: notesOf(change, before, source, this.draft, this.request.live),
       at: (member !== undefined && source?.members.get(member)?.at) || source?.at,
     } as const
     this.steps.add(step, () => (this.original ??= new Draft(this.request.live)).dependants(key).map(keyOf), makesWay)
     this.draft.commit(accepted)
-    if (change.kind === 'AddField') this.grown.add(key)
+    if (change.kind === 'AddField') this.grown.set(key, change)
     return true
   }
 
-  private coversGrownType({ keyspace, table, targets }: Index): boolean {
-    const live =
-      this.grown.size > 0 ? this.request.live.get(keyOf({ kind: 'table', keyspace, name: table })) : undefined
-    const columns = byName(live?.kind === 'table' ? live.columns : [])
-    const types = targets
-      .flatMap(({ column }) => columns.get(column) ?? [])
-      .flatMap(({ type }) => typesReachedBy(this.draft, keyspace, type))
-    return types.some(
-      (type) => type.kind === 'udt' && this.grown.has(keyOf({ kind: 'type', keyspace, name: type.name })),
-    )
+  /** The rules see only the indexes that exist. One that is built after a type has grown misses the older rows too. */
+  private refuseGrowthUnder(index: Index): void {
+    if (this.grown.size === 0) return
+    for (const key of indexedUserTypes(index, this.request.live, this.draft)) {
+      const change = this.grown.get(key)
+      if (!change) continue
+      const message = `The type cannot gain ${change.field.name}, because the new index ${labelOf(index)} would miss the rows that hold it now.`
+      const fix = 'Put the new value in a column of its own, or leave out the index.'
+      this.report(
+        key,
+        change,
+        [{ code: 'type-in-index', message, member: change.field.name, fix }],
+        this.request.live.get(key),
+      )
+      this.grown.delete(key)
+    }
   }
 }

@@ -5,6 +5,7 @@ import { isNative, isUnfrozen, spellType } from '../data-type.js'
 import { keyOf, labelOf } from '../identity.js'
 import type { Field, SchemaObject, UserType } from '../schema.js'
 import type { Term } from '../term.js'
+import { RESERVED_FOR_TYPES } from '../type-names.js'
 import { holdsDuration, typesReachedBy, usesOfType } from '../type-uses.js'
 import { termsWithin } from '../values.js'
 import { checkDataType } from './data-types.js'
@@ -12,6 +13,10 @@ import type { Hearing, Refusal, Ruling } from './hearing.js'
 
 export function createType(hearing: Hearing, type: UserType): UserType {
   if (type.fields.length === 0) hearing.refuse('invalid-type', 'A type needs at least one field.')
+  if (RESERVED_FOR_TYPES.has(type.name)) {
+    const message = `The server would accept a type named ${type.name}, store the name without quotes, and not start again.`
+    hearing.refuse('breaks-server', message, { fix: 'Choose another name.' })
+  }
   for (const field of type.fields) checkField(hearing, field)
   checkNames(hearing, type.fields)
   hearing.needAtMost('fields_per_udt_fail_threshold', type.fields.length)
