@@ -43,8 +43,8 @@ export abstract class BaseCommand extends Command {
   }
 
   /** Throws if there is no terminal to ask on. */
-  protected agrees(question: string): Promise<boolean> {
-    if (canPrompt()) return askYesOrNo(visible(question))
+  protected agrees(question: string, signal?: AbortSignal): Promise<boolean> {
+    if (canPrompt()) return askYesOrNo(visible(question), signal)
     throw new CqlformError({
       code: 'not-confirmed',
       message: 'This needs a yes, and there is no terminal to ask on.',

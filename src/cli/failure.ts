@@ -46,7 +46,11 @@ function usageDiagnostic(error: Error & { flags?: string[] }, usage: Usage | und
   const unknown = error.flags?.[0]?.split('=')[0]
   if (unknown === undefined) {
     const message = error.message.replace(/^The following errors? occurred:\s+|\s*See more help with --help/g, '')
-    return { code: 'usage', message: stripVTControlCharacters(message), fix: help }
+    return {
+      code: 'usage',
+      message: stripVTControlCharacters(message).replace(/(?<=required flag )/g, '--'),
+      fix: help,
+    }
   }
   const suggestion = /^--?pass(word)?$/.test(unknown)
     ? 'Other users can read a command line: set CQLFORM_PASSWORD, or pass --password-file.'

@@ -1,12 +1,13 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { Config, Help, type Interfaces, settings } from '@oclif/core'
+import { Config, type Interfaces, settings } from '@oclif/core'
 import { normalizeArgv } from '@oclif/core/help'
 import { CqlformError } from '../base/diagnostic.js'
 import { didYouMean } from '../base/suggest.js'
 import { commands } from './commands/index.js'
 import { reportFailure } from './failure.js'
+import { CqlformHelp } from './help.js'
 
 // oclif loads this module to find them.
 export { commands }
@@ -25,21 +26,33 @@ function loadConfig(): Promise<Config> {
     helpOptions: { maxWidth: Math.min(process.stdout.columns || 120, 120), flagSortOrder: 'none' },
   }
   const root = fileURLToPath(new URL('../..', import.meta.url))
-  const { name, version, description } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')) as Interfaces.PJSON
+  const { name, version, description } = JSON.parse(
+    readFileSync(join(root, 'package.json'), 'utf8'),
+  ) as Interfaces.PJSON
   const pjson = { name, version, description: String(description), oclif }
   return Config.load({ root, pjson, ignoreManifest: true, userPlugins: false, devPlugins: false })
 }
 
 /** Runs one command line, and ends the process. */
 export async function main(argv: string[]): Promise<never> {
+  // A run must not die halfway because whoever read its progress has gone.
+  process.stderr.on('error', () => undefined)
   try {
-    await dispatch(argv, await loadConfig())
+    await Promise.race([loadConfig().then((config) => dispatch(argv, config)), strayFailure()])
   } catch (error) {
     await reportFailure(error, argv)
   }
   // A user's schema module may have left a timer or a socket open, so the process would not end by itself.
   for (const stream of [process.stdout, process.stderr]) await new Promise((done) => stream.write('', done))
   process.exit()
+}
+
+/** Users' code runs in this process. Left to Node, a promise of theirs that never settles would be exit code 0. */
+function strayFailure(): Promise<never> {
+  return new Promise((_, reject) => {
+    process.once('uncaughtException', reject)
+    process.once('beforeExit', () => reject(new Error('A config, schema or script awaits something that never comes.')))
+  })
 }
 
 const HELP = new Set(['--help', '-h'])
@@ -52,7 +65,7 @@ async function dispatch(argv: string[], config: Config): Promise<void> {
   const command = id === undefined ? undefined : config.findCommand(id)
   if (id !== undefined && !command && !config.findTopic(id)) throw unknownCommand(id)
   if (!command || words.length < argv.length) {
-    return new Help(config, config.pjson.oclif.helpOptions).showHelp(id === undefined ? [] : [id])
+    return new CqlformHelp(config, config.pjson.oclif.helpOptions).showHelp(id === undefined ? [] : [id])
   }
   if (command.id === 'dev' && rest[0]?.startsWith('-') === false) throw unknownCommand(`dev:${rest[0]}`)
   // What a user's config, schema or script logs must not land in the middle of our result.

@@ -26,9 +26,12 @@ export class Progress {
     })
   }
 
-  /** Says something under the task at hand, if there is one. */
+  /** Says something under the task at hand, whatever that is. */
   report(detail: string): void {
-    this.enqueue(() => this.task?.report(detail))
+    this.enqueue(async () => {
+      this.task ??= await startTask('Wait')
+      this.task.report(detail)
+    })
   }
 
   /** Ends the task at hand, and then gives the screen to `write`. */

@@ -63,7 +63,7 @@ export class RunDisplay {
   }
 
   interrupted(): void {
-    this.progress.show('Stop', 'Finishing the statement in flight and releasing the lease. Ctrl-C again quits at once.')
+    this.progress.report('Finishing the statement in flight and releasing the lease. Ctrl-C again quits at once.')
   }
 
   /** Resolves once this plan is on the screen, and nothing else is being drawn. */

@@ -9,13 +9,14 @@ import { type Style, styleOf } from '../report/style.js'
 const WIDEST = 120
 
 export function styleFor(stream: WriteStream): Style {
-  const { NO_COLOR, FORCE_COLOR } = process.env
+  const { NO_COLOR, FORCE_COLOR, COLUMNS } = process.env
   const colour = NO_COLOR
     ? false
     : FORCE_COLOR
       ? !['0', 'false'].includes(FORCE_COLOR)
       : stream.isTTY && stream.hasColors()
-  return styleOf({ colour, width: stream.isTTY ? Math.min(stream.columns || WIDEST, WIDEST) : undefined })
+  const width = stream.isTTY ? Math.min(stream.columns || WIDEST, WIDEST) : Number(COLUMNS) || undefined
+  return styleOf({ colour, width })
 }
 
 /** Users' text in it must already be `visible`. */
@@ -45,9 +46,9 @@ export function canPrompt(): boolean {
 }
 
 /** Asks on the terminal. Anything but yes, Ctrl-C and Ctrl-D included, is no. */
-export async function askYesOrNo(question: string): Promise<boolean> {
+export async function askYesOrNo(question: string, signal?: AbortSignal): Promise<boolean> {
   const { createInterface } = await import('node:readline')
-  const reader = createInterface({ input: process.stdin, output: process.stderr })
+  const reader = createInterface({ input: process.stdin, output: process.stderr, signal })
   const answer = await new Promise<string | undefined>((resolve) => {
     reader.once('close', () => resolve(undefined)).question(`${question} [y/N] `, resolve)
   })

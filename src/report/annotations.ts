@@ -1,5 +1,5 @@
 import type { SourceLocation } from '../base/diagnostic.js'
-import { explainCommand } from './diagnostics.js'
+import { aboutObject, explainCommand } from './diagnostics.js'
 import type { PlanDocument } from './document.js'
 import { withoutWorkflowCommands } from './safe-text.js'
 import { lines } from './style.js'
@@ -20,9 +20,9 @@ export function planAnnotations(plan: PlanDocument, fromRoot: (file: string) => 
     return `::${level} ${properties.join(',')}::${escape(message, /[%\n]/g)}`
   }
   return lines([
-    ...plan.errors.map(({ code, message, live, wanted, fix, at }) => {
+    ...plan.errors.map(({ code, message, object, live, wanted, fix, at }) => {
       const facts = [
-        message,
+        aboutObject({ message, object }),
         live && `Live: ${live}`,
         wanted && `Wanted: ${wanted}`,
         fix,

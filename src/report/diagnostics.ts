@@ -8,13 +8,18 @@ export function explainCommand(name: string): string {
   return `cqlform explain ${name}`
 }
 
+/** The message, after the name of its object if it does not hold that itself. */
+export function aboutObject({ message, object }: Pick<Diagnostic, 'message' | 'object'>): string {
+  return object && !message.includes(object) ? `${object}: ${message}` : message
+}
+
 export function diagnosticText(error: Diagnostic, style: Style, frame?: Framer): string {
   const { paint } = style
   const code = error.at && frame?.(error.at, style)
   const fact = (label: string, text: string | undefined, colour = paint.dim): string | undefined =>
     text && hanging(style, `  ${label}`.padEnd(10), text, colour)
   return lines([
-    hanging(style, 'Error: ', paint.bold(error.message), paint.red.bold),
+    hanging(style, 'Error: ', paint.bold(aboutObject(error)), paint.red.bold),
     error.at && `  ${paint.cyan(describeLocation(error.at))}`,
     code && indent(code, 2),
     fact('Live', error.live),

@@ -1,7 +1,7 @@
 import { describeLocation, type Note } from '../base/diagnostic.js'
 import { listed, plural } from '../base/text.js'
 import type { Actor, Hold, Holder } from '../migrate/results.js'
-import { diagnosticText, type Framer } from './diagnostics.js'
+import { aboutObject, diagnosticText, type Framer } from './diagnostics.js'
 import type { PlanDocument } from './document.js'
 import { hanging, lines, paragraphs, type Style } from './style.js'
 
@@ -59,11 +59,8 @@ export function notRunText({ notRun }: PlanDocument, style: Style): string | und
 
 export function notesText(notes: readonly Note[], style: Style): string {
   const { cyan, dim } = style.paint
-  return lines(
-    notes.map(({ message, at }) =>
-      hanging(style, 'Note: ', at ? `${message} ${dim(describeLocation(at))}` : message, cyan),
-    ),
-  )
+  const place = ({ at }: Note): string => (at ? ` ${dim(describeLocation(at))}` : '')
+  return lines(notes.map((note) => hanging(style, 'Note: ', `${aboutObject(note)}${place(note)}`, cyan)))
 }
 
 export function timeText(iso: string): string {
@@ -81,6 +78,6 @@ export function holderText(holder: Holder): string {
 
 export function holdsText(holds: readonly Hold[] | undefined, style: Style): string {
   const describe = (hold: Hold): string =>
-    `${hold.keyspace} is on hold: ${hold.reason} (${actorText(hold)}, since ${timeText(hold.since)})`
-  return lines((holds ?? []).map((hold) => hanging(style, 'Hold: ', describe(hold), style.paint.yellow.bold)))
+    `${hold.keyspace}, for "${hold.reason}" (${actorText(hold)}, since ${timeText(hold.since)})`
+  return lines((holds ?? []).map((hold) => hanging(style, 'On hold: ', describe(hold), style.paint.yellow.bold)))
 }

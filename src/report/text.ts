@@ -42,6 +42,7 @@ export function runText(run: PlanDocument, shown: PlanDocument, style: Style, fr
     const seen = new Set(old.map(({ message, object }) => `${object}:${message}`))
     return items.filter(({ message, object }) => !seen.has(`${object}:${message}`))
   }
+  const canGoInPart = run.outcome === 'refused' && shown.errors.length > 0 && run.errors.length === shown.errors.length
   const stopped = run.outcome === 'failed' || run.outcome === 'interrupted'
   const warnings = run.steps.flatMap(({ object, warnings = [] }) =>
     warnings.map((warning) => ({ message: `The server says of ${object}: ${warning}` })),
@@ -50,7 +51,8 @@ export function runText(run: PlanDocument, shown: PlanDocument, style: Style, fr
     stopped && run.steps.length > 0 && section('Statements:', [outcomesText(run.steps, style)], style),
     stopped && scriptsText(run.scripts, style),
     notesText([...fresh(run.notes, shown.notes), ...warnings], style),
-    errorsText({ errors: fresh(run.errors, shown.errors) }, style, frame),
+    run.outcome !== 'declined' && errorsText({ errors: fresh(run.errors, shown.errors) }, style, frame),
+    canGoInPart && 'To apply the healthy branches anyway, pass --partial.',
     summaryText(run, summaryOf(run), style),
   ])
 }

@@ -29,6 +29,7 @@ describe('diff', () => {
     )
     expect(stdout.match(/cqlform explain field-type-changed/g)).toHaveLength(2)
     expect(stdout).toMatch(/^Blocked: table shop.orders, by shop.\w+ and shop.\w+$/m)
+    expect(stdout).toMatch(/^Error: .*shop.product/m)
     expect(stdout).toContain('column shop.users.legacy')
     expect(stdout).toMatch(/\nPlan: 1 to create, 1 to alter, 0 to drop. 2 errors, blocking 1 object.\n$/)
     expect(stdout).not.toContain('\u001b')
@@ -143,6 +144,17 @@ describe('validate', () => {
     expect(parseOutput(stdout).errors).toEqual([])
     expect(stderr).toContain('chatter')
   })
+})
+
+test.each([
+  ['awaits forever', 'await new Promise(() => {})', 'never comes'],
+  ['throws later', "setTimeout(() => { throw new Error('too late') }); await new Promise(() => {})", 'too late'],
+])('a module that %s is a failure, with a document', async (_, module, message) => {
+  const { code, stdout } = await runCli(['validate', 'schema.ts', '--json'], {
+    cwd: tempFolder({ 'schema.ts': module }),
+  })
+  expect(code).toBe(1)
+  expect(parseOutput(stdout).errors).toMatchObject([{ message: expect.stringContaining(message) }])
 })
 
 test('graph draws each format, and fails if the plan does', async () => {

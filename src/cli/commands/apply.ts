@@ -74,18 +74,19 @@ export class Apply extends BaseCommand {
       import('../run-display.js'),
     ])
     const display = new RunDisplay(formatOf(flags), !flags.yes)
+    const signal = interruption(() => display.interrupted())
     const run = attemptApply({
       ...options,
       plan: flags.plan,
       allow: flags.allow,
       partial: flags.partial,
       passHold: flags['pass-hold'],
-      signal: interruption(() => display.interrupted()),
+      signal,
       onProgress: (event) => display.follow(event),
       confirm: async (plan) => {
         if (flags.yes) return true
         await display.present(plan)
-        return this.agrees(`Apply this to ${plan.cluster.name}?`)
+        return this.agrees(`Apply this to ${plan.cluster.name}?`, signal)
       },
     })
     await display.finish(run)
