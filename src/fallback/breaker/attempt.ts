@@ -32,7 +32,7 @@ export class Attempt implements CallContext {
       }
       const fail = (reason: unknown): void => {
         release()
-        reject(reason as Error)
+        reject(reason)
       }
       const abort = (reason: unknown): void => {
         fail(reason)
