@@ -94,7 +94,9 @@ function suggest(draft: Draft, { code, awaits }: Refusal): string | undefined {
   const names = [...draft.schema.values()].flatMap((object) => (object.kind === kind ? [object.name] : []))
   const typed = labelOfKey(awaits).replace(/^\w+\./, '')
   const habit = kind === 'type' ? SQL_TYPES.get(typed) : undefined
-  return habit ? `Did you mean ${habit}?` : didYouMean(typed, kind === 'type' ? [...names, ...NATIVE_NAMES] : names)
+  // Of two that are as near, the one with the same initial wins: txet is text, not inet.
+  const natives = NATIVE_NAMES.toSorted((a, b) => Number(b[0] === typed[0]) - Number(a[0] === typed[0]))
+  return habit ? `Did you mean ${habit}?` : didYouMean(typed, kind === 'type' ? [...natives, ...names] : names)
 }
 
 const SQL_TYPES = new Map(

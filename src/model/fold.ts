@@ -27,7 +27,10 @@ export function bareKeyspace(name: string): Keyspace {
 export function foldSources(sources: readonly Source[]): DesiredSchema {
   const statements = sources.flatMap((source) => source.statements).map(modernise)
   const fold = new Fold(new FoldFailures(sources))
-  fold.assumeKeyspaces(statements)
+  fold.assumeKeyspaces(
+    statements,
+    sources.flatMap(({ broken }) => broken),
+  )
   for (const statement of statements) fold.add(statement)
   const { unsound, failed, errors, unreadable } = fold.failures.conclude(fold.draft, fold.stuck(), fold.sources)
   const all = [...fold.draft.schema]
@@ -78,10 +81,11 @@ class Fold {
 
   constructor(readonly failures: FoldFailures) {}
 
-  assumeKeyspaces(statements: readonly Statement[]): void {
+  assumeKeyspaces(statements: readonly Statement[], broken: readonly ObjectKey[]): void {
     const used = new Set(
       statements.flatMap(({ change }) => (change.kind === 'Drop' ? [] : [targetOf(change).keyspace])),
     )
+    for (const key of broken) for (const [name] of labelOfKey(key).matchAll(/^\w+(?=\.)/g)) used.add(name)
     for (const { change } of statements)
       if (change.kind === 'Create' && change.object.kind === 'keyspace') used.delete(change.object.name)
     this.draft.commit({ put: [...used].map(bareKeyspace) })

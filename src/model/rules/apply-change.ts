@@ -35,7 +35,13 @@ export function applyChange(draft: Draft, change: Change, server: Server): Eithe
   const hearing = new Hearing(draft, keyspace, server)
   if (isSystemKeyspace(keyspace)) hearing.refuse('invalid-name', `The keyspace ${keyspace} belongs to the server.`)
   const ruling = judge(hearing, change)
-  return hearing.refusals.length > 0 ? left(hearing.refusals) : right({ change, ...ruling })
+  return hearing.refusals.length > 0 ? left(withoutGuesses(hearing.refusals)) : right({ change, ...ruling })
+}
+
+/** An unknown type is most often a misspelt native one, so advice to freeze it would mislead. */
+function withoutGuesses(refusals: readonly Refusal[]): Refusal[] {
+  const unknown = new Set(refusals.flatMap(({ code, member }) => (code === 'unknown-type' ? [member] : [])))
+  return refusals.filter(({ code, member }) => code === 'unknown-type' || member === undefined || !unknown.has(member))
 }
 
 function judge(hearing: Hearing, change: Change): Ruling {

@@ -1,0 +1,117 @@
+import { symlinkSync, truncateSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, test } from 'vitest'
+import { diff, validate } from '../../src/migrate/offline.js'
+import { loadSchema } from '../../src/project/load-schema.js'
+import { cqlOf } from '../planner/offline.js'
+import { tempFolder } from '../support/shared.js'
+
+const load = (files, options = {}) => loadSchema(['.'], { cwd: tempFolder(files), ...options })
+const TYPE = 'CREATE TYPE a (x int);'
+
+describe('the order of a folder', () => {
+  const fieldOrder = async (names, more = {}) => {
+    const steps = Object.fromEntries(names.map((name, position) => [name, `ALTER TYPE a ADD f${position} int;`]))
+    const { schema, errors } = await load({ 'zz.cql': TYPE, ...steps, ...more }, { keyspace: 'shop' })
+    expect(errors).toEqual([])
+    return schema
+      .get('type:shop.a')
+      .fields.slice(1)
+      .map(({ name }) => names[name.slice(1)])
+  }
+
+  test.each([
+    ['numbers', ['2.cql', '010.cql', '11.CQL', 'v0.9/a.cql', 'v0.10/a.cql']],
+    ['Flyway', ['V1__z.cql', 'V1_1__b.cql', 'V1.2__a.cql', 'V2__a.cql', 'V10__a.cql', 'R__a.cql']],
+    ['a name before its extensions', ['schema.cql', 'schema-indexes.cql']],
+  ])('%s', async (_, names) => expect(await fieldOrder(names)).toEqual(names))
+
+  test('down and undo scripts, hidden files and other endings are left out', async () => {
+    const ignored = ['1_a.down.cql', 'U1__a.cql', '.#1.cql', 'notes.md', 'node_modules/a.cql']
+    expect(await fieldOrder(['1_a.up.cql', ...ignored])).toEqual(['1_a.up.cql'])
+  })
+
+  test("a manifest orders its step, and Cadence's shortcut is not run twice", async () => {
+    const manifest = { 'v0.1/manifest.json': '\uFEFF{"SchemaUpdateCqlFiles": ["z.cql", "a.cql"]}' }
+    expect(await fieldOrder(['v0.1/a.cql', 'v0.1/z.cql', 's0.0-0.1/all.cql'], manifest)).toEqual([
+      'v0.1/z.cql',
+      'v0.1/a.cql',
+    ])
+  })
+
+  test('a link back to a parent is followed once', async () => {
+    const cwd = tempFolder({ 'sub/a.cql': TYPE })
+    symlinkSync(cwd, join(cwd, 'sub/loop'))
+    expect((await loadSchema(['.', 'sub/a.cql'], { cwd, keyspace: 'shop' })).errors).toEqual([])
+  })
+})
+
+describe('the keyspace', () => {
+  const keyspace = "CREATE KEYSPACE shop WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1};"
+
+  test('is the only one that the files name, or fills ${keyspace}', async () => {
+    expect((await load({ 'a.cql': TYPE, 'keyspace.cql': keyspace })).keyspaces).toEqual(['shop'])
+    expect((await load({ 'a.cql': 'CREATE TYPE ${keyspace}.a (x int);' }, { keyspace: 'test' })).keyspaces).toEqual([
+      'test',
+    ])
+  })
+
+  test('must be known, and must be the one that was asked for', async () => {
+    await expect(load({ 'a.cql': TYPE })).rejects.toMatchObject({ code: 'no-keyspace' })
+    await expect(load({ 'a.cql': `USE shop; ${TYPE}` }, { keyspace: 'shop_test' })).rejects.toMatchObject({
+      code: 'keyspace-mismatch',
+    })
+  })
+
+  test('may be left out offline, on one side or both', async () => {
+    const cwd = tempFolder({
+      'old.cql': TYPE,
+      'new.cql': 'CREATE TYPE a (x int, y int);',
+      'named.cql': `${keyspace} USE shop; ${TYPE}`,
+    })
+    expect(cqlOf(await diff({ cwd, from: ['old.cql'], to: ['new.cql'] }))).toEqual(['ALTER TYPE a ADD y int'])
+    expect(await diff({ cwd, from: ['old.cql'], to: ['named.cql'] })).toMatchObject({ steps: [], errors: [] })
+    expect(cqlOf(await diff({ cwd, from: ['named.cql'], to: ['new.cql'] }))).toEqual(['ALTER TYPE shop.a ADD y int'])
+  })
+})
+
+test.each([
+  ['path-not-found', 'missing'],
+  ['empty-schema', 'empty'],
+  ['empty-schema', 'comments.cql'],
+  ['unreadable-file', 'empty/notes.md'],
+  ['unreadable-file', 'steps'],
+])('%s for %s', async (code, path) => {
+  const cwd = tempFolder({ 'empty/notes.md': '', 'comments.cql': '-- soon\n\n', 'steps/manifest.json': '{' })
+  await expect(validate({ cwd, paths: [path] })).rejects.toMatchObject({ code })
+})
+
+test('files that are not UTF-8 or are too large are named, beside the mistakes of the others', async () => {
+  const cwd = tempFolder({
+    'a.cql': Buffer.from(`\uFEFF${TYPE}`, 'utf16le'),
+    'b.cql': '',
+    'c.cql': 'CREATE TABLE t (k int PRIMARY KEY, v nope);',
+    'd.cql': 'CREATE TABLE u (k int);',
+  })
+  truncateSync(join(cwd, 'b.cql'), 33 * 2 ** 20)
+  const { errors, steps } = await validate({ cwd, paths: ['.'] })
+  expect(errors.map(({ code }) => code)).toEqual(['unreadable-file', 'limit-exceeded', 'unknown-type', 'invalid-key'])
+  expect(steps).toEqual([])
+})
+
+test('codecs and .cql mix, and a rename plans the same from either', async () => {
+  const cwd = tempFolder({
+    'old.cql': 'CREATE TYPE address (zip text);',
+    'new.cql': 'CREATE TYPE address (\n  postcode text -- @renamed from=zip\n);',
+    'table.cql': 'CREATE TABLE t (k int PRIMARY KEY, a frozen<address>);',
+    'new.ts': `import * as t from 'io-ts'
+      import { cql, userType } from 'cqlform'
+      export const address = userType(t.type({ postcode: cql.field(t.string, { renamedFrom: 'zip' }) }, 'Address'))`,
+  })
+  const plans = await Promise.all(
+    ['new.cql', 'new.ts'].map((file) =>
+      diff({ cwd, keyspace: 'shop', from: ['old.cql', 'table.cql'], to: ['table.cql', file] }),
+    ),
+  )
+  expect(plans.map(cqlOf)).toEqual(Array(2).fill(['ALTER TYPE shop.address RENAME zip TO postcode']))
+})
