@@ -75,11 +75,11 @@ async function createSession(options: ConnectionOptions): Promise<Session> {
       rePrepareOnUp: false,
       monitorReporting: { enabled: false },
       applicationName: 'cqlform',
+      ...given,
       // The socket's own read timeout is then left to bound the handshake.
       profiles: [
         new driver.ExecutionProfile('default', { readTimeout: given.socketOptions?.readTimeout ?? REQUEST_MS }),
       ],
-      ...given,
       ...(!given.cloud && { contactPoints }),
       ...(credentials && { credentials }),
       ...(sslOptions && { sslOptions }),

@@ -12,6 +12,11 @@ const WRITE_MS = 4000
 /** Values by name. A null value deletes the row. */
 export type Entries = Iterable<readonly [name: string, value: string | null]>
 
+interface Selection {
+  readonly limit?: number
+  readonly names?: readonly string[]
+}
+
 /**
  * The one table that cqlform keeps in a keyspace: text values by part and name.
  *
@@ -55,13 +60,17 @@ export class StateTable {
     const hash = createHash('sha256').update(`${this.keyspace}.${NAME}`).digest('hex')
     const id = hash.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5')
     const comment = `The lease, records and history of cqlform. Generation ${randomBytes(6).toString('hex')}.`
-    return `CREATE TABLE IF NOT EXISTS ${this.name} (part text, name text, value text, generation text, PRIMARY KEY (part, name)) WITH id = ${id} AND CLUSTERING ORDER BY (name DESC) AND comment = '${comment}'`
+    const columns = 'part text, name text, value text, generation text, PRIMARY KEY (part, name)'
+    // By default, a read waits seconds for a replica that has just died before it asks another.
+    const options = `id = ${id} AND CLUSTERING ORDER BY (name DESC) AND speculative_retry = 'ALWAYS' AND comment = '${comment}'`
+    return `CREATE TABLE IF NOT EXISTS ${this.name} (${columns}) WITH ${options}`
   }
 
   /** It needs no generation, so it can run beside `find`. Pass the rows to `valuesOf`. */
-  rows(part: string, options: QueryOptions, limit?: number): Promise<readonly Row[]> {
-    const cql = `SELECT name, value, generation FROM ${this.name} WHERE part = ?${limit ? ` LIMIT ${limit}` : ''}`
-    return this.session.query(cql, [part], options)
+  rows(part: string, options: QueryOptions, { limit, names }: Selection = {}): Promise<readonly Row[]> {
+    const narrowed = `${names ? ' AND name IN ?' : ''}${limit ? ` LIMIT ${limit}` : ''}`
+    const cql = `SELECT name, value, generation FROM ${this.name} WHERE part = ?${narrowed}`
+    return this.session.query(cql, names ? [part, names] : [part], options)
   }
 
   valuesOf(rows: readonly Row[]): Map<string, string> {
@@ -71,7 +80,7 @@ export class StateTable {
 
   /** In descending order of name. */
   async read(part: string, options: QueryOptions, limit?: number): Promise<Map<string, string>> {
-    return this.valuesOf(await this.rows(part, options, limit))
+    return this.valuesOf(await this.rows(part, options, { limit }))
   }
 
   async write(part: string, entries: Entries, consistency = CONSISTENCY.quorum): Promise<void> {

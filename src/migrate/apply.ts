@@ -83,6 +83,6 @@ async function confirmUnchanged(start: Start, project: Project, survey: Survey):
     })
     return
   }
-  const building = unfinishedBuilds(project, survey, new Set())
+  const building = unfinishedBuilds(project, survey)
   if (building.length > 0) await awaitBuilds(start, building, await probeNodes(start.session, survey.topology.nodes))
 }

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process'
 import { randomBytes } from 'node:crypto'
 import { once } from 'node:events'
-import { type Client, tracker } from 'cassandra-driver'
+import { type Client, tracker, type types } from 'cassandra-driver'
 import { expect } from 'vitest'
 import { withSession } from '../../src/cluster/connect.js'
 import type { ApplyOptions } from '../../src/migrate/options.js'
@@ -17,7 +17,7 @@ export const newKeyspace = (hosts: string[], shared: ApplyOptions = { replicatio
 
 /** Asks that very node. */
 export const ask = (host: string, cql: string, consistency?: number) =>
-  withSession({ hosts: [host] }, ({ query }) => query(cql, [], { consistency })) as Promise<Record<string, any>[]>
+  withSession({ hosts: [host] }, ({ query }) => query(cql, [], { consistency })) as Promise<types.Row[]>
 
 export async function schemaVersions(hosts: string[]) {
   const rows = await Promise.all(hosts.map((host) => ask(host, 'SELECT schema_version FROM system.local')))
@@ -27,10 +27,13 @@ export async function schemaVersions(hosts: string[]) {
 /** Driver options that note where each request went. */
 export function tracked() {
   const requests: { host: string; cql: string }[] = []
-  const requestTracker = Object.assign(new (tracker as any).RequestTracker(), {
-    onSuccess: ({ address }: { address: string }, cql: unknown) =>
-      requests.push({ host: address.split(':')[0] ?? '', cql: String(cql) }),
-  })
+  const requestTracker = Object.assign(
+    new (tracker as unknown as { RequestTracker: new () => object }).RequestTracker(),
+    {
+      onSuccess: ({ address }: { address: string }, cql: unknown) =>
+        requests.push({ host: address.split(':')[0] ?? '', cql: String(cql) }),
+    },
+  )
   return { requests, driver: { requestTracker } as ConstructorParameters<typeof Client>[0] }
 }
 

@@ -23,7 +23,7 @@ async function saved(cql = V2, options: PlanOptions = { prune: true }) {
   const file = join(tempFolder(), 'plan.json')
   const planned = await site.plan(cql, { out: file, ...options })
   const applyIt = (more?: ApplyOptions) => attemptApply({ hosts: [site.host], plan: file, allow, ...more })
-  const edit = (change: (content: Record<string, any>) => void, { sign = true } = {}) => {
+  const edit = (change: (content: ReturnType<typeof JSON.parse>) => void, { sign = true } = {}) => {
     const { checksum, ...content } = JSON.parse(readFileSync(file, 'utf8'))
     change(content)
     writeFileSync(file, JSON.stringify({ ...content, checksum: sign ? checksumOf(content) : checksum }))
@@ -48,7 +48,7 @@ describe('a saved plan', () => {
   it('is finished by a retry, wherever it was stopped', async () => {
     const { planned, applyIt } = await saved()
     const sent: string[] = []
-    for (const _ of planned.steps) {
+    for (let round = 0; round < planned.steps.length; round++) {
       const stop = new AbortController()
       const result = await applyIt({
         signal: stop.signal,

@@ -1,4 +1,4 @@
-import { types } from 'cassandra-driver'
+import { type Host, types } from 'cassandra-driver'
 import * as t from 'io-ts'
 import { beforeAll, describe, expect, it } from 'vitest'
 import type { LocalCluster } from '../../src/dev/local-cluster.js'
@@ -67,7 +67,7 @@ describe('a healthy cluster', () => {
       client.execute(`INSERT INTO ${site.keyspace}.item (id, sku) VALUES (${id}, 7)`, [], { consistency: quorum })
     await Promise.all(Array.from({ length: 100 }, (_, id) => write(id)))
     await site.apply(`${item} CREATE INDEX ON item (sku) USING 'sai';`)
-    const read = (host: any) =>
+    const read = (host: Host) =>
       client.execute(`SELECT id FROM ${site.keyspace}.item WHERE sku = 7`, [], { consistency: quorum, host })
     expect((await Promise.all(client.hosts.values().map(read))).map(({ rowLength }) => rowLength)).toEqual([
       100, 100, 100,

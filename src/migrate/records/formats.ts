@@ -7,7 +7,7 @@ import { CqlformError } from '../../base/diagnostic.js'
 const VERSION = 1
 
 const oneOf = <Word extends string>(...words: Word[]): t.Type<Word> =>
-  t.keyof(Object.fromEntries(words.map((word) => [word, null]))) as t.Mixed as t.Type<Word>
+  t.keyof(Object.fromEntries(words.map((word) => [word, null]))) as t.Mixed
 
 const Actor = t.intersection([
   t.type({ user: t.string, host: t.string, pid: t.number }),

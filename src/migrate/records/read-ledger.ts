@@ -17,11 +17,18 @@ const QUICK_MS = 2000
 
 type Reading = { rows: readonly Row[] } | { error: unknown }
 
-/** In one round trip, when all is well. A keyspace without cqlform's table has no book. */
-export async function readLedger(session: Session, keyspaces: readonly string[], care: Care): Promise<Ledger> {
+/** In one round trip, when all is well. A keyspace without cqlform's table has no book. `only` names one row. */
+export async function readLedger(
+  session: Session,
+  keyspaces: readonly string[],
+  care: Care,
+  only?: string,
+): Promise<Ledger> {
+  const names = only === undefined ? undefined : [only, ROW.replication]
   const read = (table: StateTable, level: keyof typeof CONSISTENCY, isQuick: boolean): Promise<Reading> =>
     persist(
-      () => table.rows(RECORDS, { consistency: CONSISTENCY[level], ...(isQuick && { readTimeout: QUICK_MS }) }),
+      () =>
+        table.rows(RECORDS, { consistency: CONSISTENCY[level], ...(isQuick && { readTimeout: QUICK_MS }) }, { names }),
       isQuick ? 0 : QUICK_MS,
     ).then(
       (rows) => ({ rows }),

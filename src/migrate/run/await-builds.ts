@@ -4,26 +4,19 @@ import { listed, plural } from '../../base/text.js'
 import { BuildWatch, needsBuild } from '../../cluster/builds.js'
 import type { NodeStatus } from '../../cluster/health.js'
 import { pause, stopwatch } from '../../cluster/waiting.js'
-import { keyOf } from '../../model/identity.js'
 import type { Index, View } from '../../model/schema.js'
 import type { Project } from '../project.js'
 import type { Build } from '../results.js'
-import type { Snapshot } from '../survey.js'
+import type { Survey } from '../survey.js'
 import type { Run } from './run.js'
 
 /** The project's live indexes and views that no run has seen finished, so that a retry waits as the first try did. */
-export function unfinishedBuilds(
-  { desired, options }: Project,
-  { live, ledger }: Snapshot,
-  created: ReadonlySet<string>,
-): (Index | View)[] {
-  // An unnamed index may live under another name than the declared one.
-  const isOurs = (object: Index | View): boolean => desired.schema.has(keyOf(object)) || created.has(keyOf(object))
-  return [...live.values()]
+export function unfinishedBuilds({ options }: Project, { plan, live, ledger }: Survey): (Index | View)[] {
+  const keys = new Set((options.targets?.length ? plan.steps : plan.graph).map(({ key }) => key))
+  return [...keys]
+    .flatMap((key) => live.get(key) ?? [])
     .filter(needsBuild)
-    .filter(
-      (object) => ledger.isBuilding(object) && (options.targets?.length ? created.has(keyOf(object)) : isOurs(object)),
-    )
+    .filter((object) => ledger.isBuilding(object))
 }
 
 export function describeBuilds(builds: readonly Build[]): string {

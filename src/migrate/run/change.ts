@@ -74,7 +74,7 @@ async function prepare(
 }
 
 async function finishBuilds(run: Run, project: Project, survey: Survey): Promise<void> {
-  const building = unfinishedBuilds(project, survey, new Set(survey.plan.steps.map(({ key }) => key)))
+  const building = unfinishedBuilds(project, survey)
   if (building.length === 0 || !(await awaitBuilds(run, building, run.fleet.nodes))) return
   // If this is lost, a later run only looks again.
   await survey.ledger.amend(amendBuilding(building, false)).catch(() => undefined)

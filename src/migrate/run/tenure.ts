@@ -139,7 +139,8 @@ export class Tenure {
 
     const sender = new Sender(run, plan.steps, { journal, leases, replan: async () => (await replan()).plan })
     for (const [index, step] of steps.entries()) {
-      const send = (): Promise<void> => sender.send(step, { index, total: steps.length })
+      const send = (): Promise<void> =>
+        sender.send(step, { index: this.created.length + index, total: this.created.length + steps.length })
       const book = movesRows(step) ? ledger.books.get(step.object) : undefined
       if (!book) await send()
       else {

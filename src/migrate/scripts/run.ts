@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
+import { byName } from '../../base/collections.js'
 import { CqlformError, type Diagnostic, isCqlformError, messageOf } from '../../base/diagnostic.js'
 import { withSession } from '../../cluster/connect.js'
 import { sentence } from '../../cluster/failure.js'
@@ -53,9 +54,10 @@ export async function markScripts(run: Run, { plan, ledger }: Survey): Promise<v
 export async function runScripts(run: Run, project: Project, survey: Survey): Promise<void> {
   const [table] = survey.ledger.tables
   const expected = survey.ledger.scripts(run.actor.project)
+  const byFileName = byName(project.scripts)
   let leftTo: string | undefined
   for (const planned of survey.plan.scripts) {
-    const script = project.scripts.find(({ name }) => name === planned.name)
+    const script = byFileName.get(planned.name)
     if (planned.action !== 'run' || !script || !table) continue
     throwIfInterrupted(run.options.signal)
     const id = newId()
@@ -74,10 +76,12 @@ export async function runScripts(run: Run, project: Project, survey: Survey): Pr
       continue
     }
     try {
+      const care = run.fleet.leftOut.length > 0 ? 'quorum' : 'whole'
       const ledger = await readLedger(
         run.session,
         project.desired.keyspaces,
-        run.fleet.leftOut.length > 0 ? 'quorum' : 'whole',
+        care,
+        ROW.script(run.actor.project, script.name),
       )
       const [doubt] = ledger.doubts
       if (doubt) throw new CqlformError({ code: 'records-unreadable', message: doubt.message, fix: 'Run apply again.' })
