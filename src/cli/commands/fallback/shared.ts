@@ -1,8 +1,9 @@
-import { hostname, userInfo } from 'node:os'
+import { hostname } from 'node:os'
 import { Args, Flags, type Interfaces } from '@oclif/core'
 import { CqlformError } from '../../../base/diagnostic.js'
 import { toMilliseconds } from '../../../base/duration.js'
 import type { FallbackOperator } from '../../../fallback/operator.js'
+import { currentUser } from '../../../migrate/records/actor.js'
 import type { Settings } from '../../../project/config-layers.js'
 import { connectionFlags, repeatable } from '../../flags.js'
 
@@ -72,12 +73,7 @@ export async function keyFrom(
 }
 
 export function author(): string {
-  try {
-    return `${userInfo().username}@${hostname()}`
-  } catch {
-    // A container's user may have no name.
-    return hostname()
-  }
+  return `${currentUser()}@${hostname()}`
 }
 
 /** A date, or milliseconds ago. */
