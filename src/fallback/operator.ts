@@ -59,7 +59,10 @@ export class FallbackOperator {
 
   async list(): Promise<MethodSummary[]> {
     const tables = await this.#tables()
-    if (tables.length === 0) return []
+    if (tables.length === 0) {
+      await this.#requireKeyspace()
+      return []
+    }
     const [rules, now] = await Promise.all([this.#control.readRules(), this.#now()])
     return [...new Set(tables.map(({ method }) => method))].sort(compareText).map((method) => ({
       method,
@@ -136,6 +139,13 @@ export class FallbackOperator {
 
   #now(): Promise<number> {
     return this.#connection.clock.synchronise()
+  }
+
+  async #requireKeyspace(): Promise<void> {
+    const query = 'SELECT keyspace_name FROM system_schema.keyspaces WHERE keyspace_name = ?'
+    const select = new PreparedStatement(this.#connection.client, query, { consistency: 'localOne' })
+    if (await select.first([textCell(this.#keyspace)])) return
+    throw new CqlformError({ code: 'unknown-keyspace', message: `The keyspace ${this.#keyspace} does not exist.` })
   }
 
   async #tables(): Promise<{ method: string; name: string; ttlSeconds: number }[]> {

@@ -12,7 +12,20 @@ export function rootCauses(source: Source, live: Schema): Diagnostic[] {
   const isNeeded = (step: Step | undefined): boolean => step !== undefined && step.change.kind !== 'SetOptions'
   const waitsForAnother = ({ after, key }: Step): boolean =>
     after.some((position) => isNeeded(steps[position]) && steps[position]?.key !== key)
-  return [...errors, ...steps.filter((step) => isNeeded(step) && !waitsForAnother(step)).map(notApplied)]
+  return [
+    ...errors.map(forApplications),
+    ...steps.filter((step) => isNeeded(step) && !waitsForAnother(step)).map(notApplied),
+  ]
+}
+
+/** The planner's advice is to declare the keyspace, which the project may well have done in a file that we never see. */
+function forApplications(error: Diagnostic): Diagnostic {
+  if (error.code !== 'unknown-keyspace') return error
+  return {
+    ...error,
+    message: `The keyspace ${error.object} does not exist.`,
+    fix: 'Check its name, or run cqlform apply.',
+  }
 }
 
 function notApplied({ kind, object, action, cql }: Step): Diagnostic {

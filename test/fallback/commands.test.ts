@@ -76,6 +76,11 @@ describe('cqlform fallback', () => {
     expect(stdout).toContain("it's wrong'; --\\u001b[2J")
   })
 
+  it('refuses a keyspace that does not exist', async () => {
+    const result = await runCli(['fallback', 'list', '--hosts', place.host, '-k', 'no_such_keyspace'])
+    expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining('no_such_keyspace does not exist') })
+  })
+
   it.each([
     [['mode', 'get_ofer', 'forced', '--reason', 'x'], 'Did you mean get_offer?'],
     [['mode', 'get_offer', 'sideways', '--reason', 'x'], 'one of auto, forced'],

@@ -134,7 +134,7 @@ it('reports a missing keyspace, a codec that cannot be stored and a bad ttl, and
   for (const method of methods)
     expect(await (await cache.wrap(method as (typeof methods)[0] & { types: never }, () => 'direct'))()).toBe('direct')
   expect(cache.events('unavailable').map(({ causes }) => causes.map(({ message }) => message).join())).toEqual([
-    expect.stringMatching(/keyspace/i),
+    expect.stringMatching(/^The keyspace test_\w+ does not exist.$/),
     expect.stringContaining('b.args[0]'),
     expect.stringContaining('from 1s to 1825d'),
   ])

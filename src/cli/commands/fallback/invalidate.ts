@@ -41,7 +41,7 @@ export class FallbackInvalidate extends BaseCommand {
     this.show(
       { method, ...invalidation },
       ({ since, until }) =>
-        `Invalidated what ${method} stored from ${when(since)} to ${when(until)}. Running applications follow within seconds.`,
+        `Invalidated what ${method} stored from ${when(since)} to ${when(until)}.\nRunning applications follow within seconds.`,
     )
   }
 }

@@ -39,7 +39,7 @@ export class FallbackMode extends BaseCommand {
     this.show(
       { method, ...order },
       ({ until }) =>
-        `${method} is now ${mode}${until ? `, until ${when(until)}` : ''}. Running applications follow within seconds.`,
+        `${method} is now ${mode}${until ? `, until ${when(until)}` : ''}.\nRunning applications follow within seconds.`,
     )
   }
 }
