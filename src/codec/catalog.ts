@@ -1,6 +1,6 @@
 import { groupBy } from '../base/collections.js'
 import { listed } from '../base/text.js'
-import { type DataType, NATIVE_NAMES, native } from '../model/data-type.js'
+import { type DataType, native } from '../model/data-type.js'
 import type { Field } from '../model/schema.js'
 import type { Place } from './place.js'
 import {
@@ -32,8 +32,6 @@ export interface CatalogOptions {
 
 /** Stands in for the type of what has a problem, so that the search for more problems goes on. */
 const PLACEHOLDER = native('blob')
-
-const NATIVE_SPELLINGS = new Set<string | undefined>([...NATIVE_NAMES, 'varchar'])
 
 /** Turns shapes into CQL types, and collects the user types that they reach. Each is visited once. */
 export class Catalog {
@@ -97,7 +95,6 @@ export class Catalog {
         const message = `${path} is a record with no fields, which CQL cannot express.`
         problems.push({ code: 'unstorable-codec', message, fix: 'Give it a field, or use t.boolean.' })
       }
-      if (NATIVE_SPELLINGS.has(name) && !keyOnly) problems.push(namedAsNative(path, name))
       const fields = form.members.map((member) => {
         const own: Problem[] = []
         const type = this.typeOf(member.shape, `${path}.${member.property}`, own)
@@ -133,14 +130,5 @@ function unnamed({ kind }: RecordForm | SumForm, path: string): Problem {
     code: 'unnamed-type',
     message: `${path} is a ${what} without a name, which its user type needs.`,
     fix: `Name the outermost codec, as in ${example}, 'Name').`,
-  }
-}
-
-/** The server takes such a name in quotes, but stores its uses without them, as if they were of the native type. */
-function namedAsNative(path: string, name: string | undefined): Problem {
-  return {
-    code: 'type-name-clash',
-    message: `${path} would be the user type ${name}, which is the name of a native type.`,
-    fix: "Rename the codec, or use cql.named('other_name', codec).",
   }
 }

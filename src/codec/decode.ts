@@ -181,7 +181,9 @@ function recordReader(form: RecordForm, { layout, readOf }: Compiler): Read {
 }
 
 function sumReader(form: SumForm, { layout, readOf }: Compiler): Read {
-  const reads = layout.positions(form).map((variant) => variant && readOf(variant.shape))
+  const variants = layout.positions(form)
+  const reads = variants.map((variant) => variant && readOf(variant.shape))
+  const isFlag = variants.map((variant) => variant?.shape.form.kind === 'record' && isBareVariant(variant.shape.form))
   return (bytes, from, size) => {
     if (size < 0) throw missing()
     const end = from + size
@@ -189,12 +191,14 @@ function sumReader(form: SumForm, { layout, readOf }: Compiler): Read {
     for (let at = from, position = 0; at < end; position++) {
       const variantSize = sizeAt(bytes, at, end)
       at += SIZE_BYTES
-      if (variantSize < 0) continue
+      const start = at
+      at += Math.max(variantSize, 0)
+      // Someone who writes by hand may set the other variants to false.
+      if (variantSize < 0 || (isFlag[position] && bytes[start] === 0)) continue
       const read = reads[position]
       if (!read) throw new Refusal('holds a variant that this release does not know')
       if (value) throw new Refusal('holds more than one variant')
-      value = read(bytes, at, variantSize)
-      at += variantSize
+      value = read(bytes, start, variantSize)
     }
     if (!value) throw new Refusal('holds no variant')
     return value

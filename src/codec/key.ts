@@ -42,7 +42,7 @@ export function compileKey(codecs: readonly t.Any[], options: KeyOptions = {}): 
   }
 }
 
-export function keyProblems(shape: Shape, path: string): Problem[] {
+function keyProblems(shape: Shape, path: string): Problem[] {
   const catalog = new Catalog({ keyOnly: true })
   const problems: Problem[] = []
   catalog.typeOf(shape, path, problems)

@@ -3,7 +3,6 @@ import { byName } from '../base/collections.js'
 import { type Diagnostic, isCqlformError, type SourceLocation } from '../base/diagnostic.js'
 import { Catalog, type DerivedType } from '../codec/catalog.js'
 import { shapeOf } from '../codec/derive/derive.js'
-import { keyProblems } from '../codec/key.js'
 import type { Place } from '../codec/place.js'
 import type { Member, Problem } from '../codec/shape.js'
 import { type DataType, sameType, spellType } from '../model/data-type.js'
@@ -39,8 +38,6 @@ export interface Draft {
   in(keyspace: string | undefined): Draft
   /** The codec's frozen type. Creates the user types that it reaches. `path` is what errors call it. */
   store(codec: t.Any, path: string, options?: StoreOptions): DataType
-  /** Reports what keeps a codec from being part of a key. Creates nothing. */
-  check(codec: t.Any, path: string): void
   fail(problem: Problem): void
   create(object: SchemaObject, members?: ReadonlyMap<string, MemberSource>): void
   /** The place and the earlier names of one of the declaration's own members. */
@@ -119,7 +116,6 @@ class SourceBuilder {
         for (const derived of catalog.takeTypes()) this.addType(derived, keyspace, call, noteWhenRequired)
         return type
       },
-      check: (codec, path) => void pending.push(...keyProblems(shapeOf(codec), path)),
       fail: (problem) => void pending.push(problem),
       create: (object, members) => this.add(object, call, members, pending.splice(0)),
       sourceOf: (member) => this.memberSource({ ...member, at: call.at }),

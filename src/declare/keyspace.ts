@@ -1,5 +1,5 @@
 import type * as t from 'io-ts'
-import { isCodec } from '../codec/derive/derive.js'
+import { isCodec } from '../codec/derive/codecs.js'
 import { isIdentifier } from '../codec/names.js'
 import { userTypeNames } from '../model/data-type.js'
 import { type Declaration, declaration } from './declaration.js'

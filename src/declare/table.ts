@@ -1,5 +1,6 @@
 import * as t from 'io-ts'
 import { nameClashes, withFreezing } from '../codec/catalog.js'
+import { cql } from '../codec/cql.js'
 import { isCollection } from '../model/data-type.js'
 import type { Column, Table } from '../model/schema.js'
 import {
@@ -41,6 +42,8 @@ export interface TableDefinition<
   readonly options?: TableOptions
   /** `WITH COMPACT STORAGE`. */
   readonly compact?: boolean
+  /** `WITH id`, which counts only when the table is created, as for restoring a backup. */
+  readonly id?: string
 }
 
 export interface TableDeclaration<
@@ -76,6 +79,7 @@ const SETTINGS = {
     triggers: setting.texts,
     options: setting.options,
     compact: setting.flag,
+    id: t.refinement(t.string, (id) => cql.uuid.is(id.toLowerCase()), 'a UUID'),
   },
 }
 
@@ -130,6 +134,7 @@ function declareTable(outer: Draft, name: string, definition: TableDefinition): 
     ...key,
     options,
     ...(sound.compact && { compact: true }),
+    ...(sound.id && { id: sound.id.toLowerCase() }),
   }
   draft.create(object, new Map(members.map((member) => [member.name, draft.sourceOf(member)])))
   for (const index of sound.indexes ?? []) declareIndex(draft, object, index, nameOf)

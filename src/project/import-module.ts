@@ -1,8 +1,9 @@
 import { realpath } from 'node:fs/promises'
 import { createRequire } from 'node:module'
-import { relative } from 'node:path'
+import { join, relative } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import type * as Jiti from 'jiti'
+import { cacheDirectory } from '../base/cache-directory.js'
 import { CqlformError, type Diagnostic, isCqlformError, messageOf } from '../base/diagnostic.js'
 import { framesOf } from '../declare/declaration.js'
 import { ownModulesFor } from './own-modules.js'
@@ -19,11 +20,22 @@ export async function importModule(file: string, show: ShowPath = fromHere): Pro
     const path = await realpath(file)
     // `require` loads jiti about 60 ms sooner than `import` does.
     const { createJiti } = createRequire(import.meta.url)('jiti') as typeof Jiti
-    const jiti = createJiti(path, { moduleCache: false, tsconfigPaths: true, ...(await ownModulesFor(path)) })
-    return await jiti.import(path)
+    // By default jiti may keep compiled code in the temporary folder, where other users could change it.
+    const fsCache = join(cacheDirectory(), 'modules')
+    const jiti = createJiti(path, { fsCache, moduleCache: false, tsconfigPaths: true, ...(await ownModulesFor(path)) })
+    return await unlessAbandoned(jiti.import(path))
   } catch (error) {
     throw new CqlformError(explain(error, file, show), [], { cause: error })
   }
+}
+
+/** Node would otherwise exit without a word, as if the command had succeeded. */
+function unlessAbandoned<Result>(loading: Promise<Result>): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const abandon = (): void => reject(new Error('It awaits something that will never happen.'))
+    process.once('beforeExit', abandon)
+    loading.finally(() => process.off('beforeExit', abandon)).then(resolve, reject)
+  })
 }
 
 export function fromHere(path: string): string {

@@ -143,7 +143,6 @@ describe('what cannot be stored', () => {
       'type-name-clash',
       'x.f[][0] and x.f[][1] are different types, both named point: x is int in one and text in the other',
     ],
-    [t.type({ days: cql.int }, 'Duration'), 'type-name-clash', 'x.f[] would be the user type duration'],
     [t.Int, 'unstorable-codec', 'x.f[] is t.Int'],
     [t.brand(t.Int, always, 'Age'), 'unstorable-codec', 'x.f[] is t.Int'],
     [t.bigint, 'unstorable-codec', 'x.f[] is t.bigint'],

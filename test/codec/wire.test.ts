@@ -3,10 +3,12 @@ import fc from 'fast-check'
 import * as t from 'io-ts'
 import { describe, expect, it } from 'vitest'
 import { isCqlformError } from '../../src/base/diagnostic.js'
+import { splitCells } from '../../src/codec/cells.js'
+import { comparatorOf } from '../../src/codec/compare.js'
 import { cql } from '../../src/codec/cql.js'
 import { compileCodec } from '../../src/codec/wire.js'
-import { codecCases } from './arbitraries.js'
-import { wire } from './types.js'
+import { codecCases, scalars } from './arbitraries.js'
+import { derive, wire } from './types.js'
 
 const seed = 1
 const failure = (code: string, message: string) =>
@@ -49,6 +51,22 @@ describe('values', () => {
       (length) => new Set(['é'.repeat(length), 'a'.repeat(length)]),
     )
     expect(values.map(encode).map(decode)).toEqual(values)
+  })
+
+  it.each(Object.entries(scalars))('in a set or map of %s are sorted, however many', (_, { codec, values }) => {
+    const compare = comparatorOf(derive(codec).type, () => undefined)
+    const holds = fc.property(
+      fc.uniqueArray<unknown>(values, { maxLength: 30, size: 'max', selector: fc.stringify }),
+      (keys) => {
+        const map = new Map(keys.map((key, at) => [key, 'x'.repeat(at * 9)]))
+        const { encode, decode } = wire(cql.map(codec, t.string))
+        const bytes = encode(map) as Buffer
+        const stored = splitCells(bytes, 4).filter((_, at) => at % 2 === 0) as Buffer[]
+        expect(stored).toEqual(stored.toSorted(compare))
+        deepStrictEqual(decode(bytes), map)
+      },
+    )
+    fc.assert(holds, { seed, numRuns: 15 })
   })
 
   it('spell every day as Date does', () => {
@@ -199,6 +217,13 @@ describe('across releases', () => {
     expect(() => wire(t.union([Cash, t.type({ kind: t.literal('gift') })], 'P')).decode(both)).toThrow(
       /more than one variant/,
     )
+  })
+
+  it('takes a variant that is false for one that is not set', () => {
+    const flags = wire(t.type({ cash: t.boolean, gift: t.boolean }, 'Flags'))
+    const { decode } = wire(t.union([Cash, t.type({ kind: t.literal('gift') })], 'P'))
+    expect(decode(flags.encode({ cash: false, gift: true }))).toEqual({ kind: 'gift' })
+    expect(() => decode(flags.encode({ cash: false, gift: false }))).toThrow(/holds no variant/)
   })
 
   it('refuses to compile against types that lack something', () => {

@@ -81,9 +81,14 @@ describe('declarations mean what their CQL does', () => {
     expectSame(
       [
         table('hits', { columns: { id: t.string, total: cql.counter }, partitionKey: ['id'] }),
-        table('old', { columns: { id: t.string, tags: t.array(t.string) }, partitionKey: ['id'], compact: true }),
+        table('old', {
+          columns: { id: t.string, tags: t.array(t.string) },
+          partitionKey: ['id'],
+          compact: true,
+          id: '5A1C395E-B41F-11E5-9F22-BA0BE0483C18',
+        }),
       ],
-      'CREATE TABLE hits (id text PRIMARY KEY, total counter); CREATE TABLE old (id text PRIMARY KEY, tags frozen<list<text>>) WITH COMPACT STORAGE;',
+      'CREATE TABLE hits (id text PRIMARY KEY, total counter); CREATE TABLE old (id text PRIMARY KEY, tags frozen<list<text>>) WITH COMPACT STORAGE AND id = 5a1c395e-b41f-11e5-9f22-ba0be0483c18;',
     )
   })
 
@@ -222,6 +227,7 @@ describe('mistakes', () => {
     [() => aggregate('a', { stateFunction: 'f' as never }), 'a: stateFunction must be what userFunction() returned'],
     [() => userFunction('f', { parameters: {}, body: 'x' } as never), 'f needs returns'],
     [() => keyspace('k', {} as never), 'k needs replication'],
+    [() => userType(t.type({ days: cql.int }, 'Interval')), 'Choose another name'],
     [() => userType(t.string), 'string reaches no named record'],
   ])('get a message, never a crash, in case %#', (declare, message) => {
     expect(messages(declare())).toContainEqual(expect.stringContaining(message))

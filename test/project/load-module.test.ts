@@ -57,6 +57,12 @@ describe('a schema module', () => {
     expect(await load({ [name]: text }, [name])).toEqual({ keys: ['table:shop.a', 'type:shop.point'], errors: [] })
   })
 
+  it('fails the command if it waits for ever', async () => {
+    const cwd = tempFolder({ 'schema.ts': 'export const a = await new Promise(() => {})' })
+    const { code, stdout, stderr } = await runCli(['validate', 'schema.ts'], { cwd })
+    expect([code, stdout + stderr]).toEqual([1, expect.stringContaining('will never happen')])
+  })
+
   it('shares a type with other modules and with .cql, if they agree', async () => {
     const files = {
       'a.ts': `${IMPORTS}${POINT}export const a = ${tableOf('a')}`,

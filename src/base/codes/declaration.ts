@@ -15,7 +15,7 @@ export const declarationCodes = {
   'ambiguous-union':
     "A stored value must say which member of a union it is. Give every member a field with a literal of its own, as in `kind: t.literal('card')`. Unions with `null` or `undefined`, and unions whose members all have one native type, need no tag.",
   'type-name-clash':
-    'Two codecs derive different types under one name, or one has the name of a native type such as `duration`. Names are compared in snake_case, so `OfferData` and `offerData` are the same. Rename one, or give it another stored name with `cql.named`.',
+    'Two codecs derive different types under one name. Names are compared in snake_case, so `OfferData` and `offerData` are the same. Rename one, or give it another stored name with `cql.named`.',
   'field-name-clash':
     'Two properties, columns or variants have one stored name, as `userId` and `user_id` do. Give one another name with `cql.field`.',
   'codec-too-deep': 'Codecs are nested more deeply than the limit that the message states. Flatten the type.',

@@ -1,21 +1,13 @@
 import type * as t from 'io-ts'
 import { NATIVE_NAMES } from '../../model/data-type.js'
-import { type Hint, hintOf } from '../hint.js'
+import { hintOf } from '../hint.js'
 import { shortened } from '../names.js'
 import { nativeNamed } from '../natives/table.js'
 import { madeAt } from '../place.js'
-import { mismatch } from '../refusal.js'
-import {
-  type Check,
-  type Literal,
-  type MemberOptions,
-  type Shape,
-  shaped,
-  storedForm,
-  unstorable,
-  withChecks,
-} from '../shape.js'
-import { isRecord, memberOf, withCodecName, withTypeName } from './records.js'
+import { type Literal, type Shape, shaped, storedForm, unstorable, withChecks } from '../shape.js'
+import { checkOf, type Inner, isCodec } from './codecs.js'
+import { fromHint } from './hints.js'
+import { isRecord, memberOf, withCodecName } from './records.js'
 import { intersectAny, unite } from './unions.js'
 
 /** How many codecs may lie inside one another. */
@@ -42,8 +34,6 @@ type Tagged =
   | t.ReadonlyType<t.Any>
   | t.ExactType<t.Any>
 
-type Inner = (codec: t.Any) => Shape
-
 const derived = new WeakMap<object, { readonly shape: Shape; readonly height: number }>()
 
 const TOO_DEEP = new RangeError(`has codecs nested more than ${MAX_NESTING} deep`)
@@ -56,12 +46,6 @@ export function shapeOf(codec: unknown): Shape {
     if (error !== TOO_DEEP) throw error
     return unstorable('codec-too-deep', TOO_DEEP.message, 'Flatten the type.')
   }
-}
-
-export function isCodec(value: unknown): value is t.Any {
-  const { is, validate } = (value ?? {}) as Partial<t.Any>
-  if (typeof value !== 'object' || value === null) return false
-  return hintOf(value) !== undefined || (typeof is === 'function' && typeof validate === 'function')
 }
 
 function deriveAt(codec: unknown, depth: number): { shape: Shape; height: number } {
@@ -82,70 +66,6 @@ function deriveAt(codec: unknown, depth: number): { shape: Shape; height: number
   const shape = hint ? fromHint(hint, inner) : fromTag(codec as Tagged, inner)
   derived.set(codec, { shape, height })
   return { shape, height }
-}
-
-function checkOf(codec: t.Any, accepts: Check['accepts'] = codec.is): Check {
-  return { name: shortened(codec.name), accepts }
-}
-
-function fromHint(hint: Hint, inner: Inner): Shape {
-  switch (hint.kind) {
-    case 'native':
-    case 'custom':
-      return shaped(hint)
-    case 'set':
-      return shaped({ kind: 'set', element: inner(hint.element) })
-    case 'vector':
-      if (!Number.isInteger(hint.dimensions)) return misused('cql.vector(element, dimensions), with a whole number')
-      return shaped({ ...hint, element: inner(hint.element) })
-    case 'map':
-      return shaped({ kind: 'map', key: inner(hint.key), value: inner(hint.value), heldIn: 'Map' })
-    case 'named':
-      if (!isName(hint.name)) return misused("cql.named('name', codec)")
-      return withTypeName(inner(hint.codec), hint.name)
-    case 'field': {
-      if (!areMemberOptions(hint.options)) return misused("cql.field(codec, { name: 'stored', renamedFrom: 'old' })")
-      const shape = inner(hint.codec)
-      return { ...shape, member: { ...shape.member, ...hint.options } }
-    }
-    case 'frozen':
-      return { ...inner(hint.codec), frozen: hint.frozen }
-    case 'storedAs':
-      if (!isCodec(hint.codec)) return misused('cql.storedAs(codec, storage)')
-      return withCodecName(withChecks(inner(hint.storage), [checkOf(hint.codec)]), hint.codec.name)
-    case 'encodedAs':
-      if (!isCodec(hint.codec)) return misused('cql.encodedAs(codec, storage)')
-      return converted(hint.codec, withCodecName(inner(hint.storage), hint.codec.name))
-  }
-}
-
-function misused(usage: string): Shape {
-  return unstorable('invalid-declaration', 'calls a function of cql with the wrong arguments', `Write ${usage}.`)
-}
-
-function isName(name: unknown): boolean {
-  return typeof name === 'string' && name !== ''
-}
-
-/** A misspelt `renamedFrom` would otherwise plan a new, empty field. */
-function areMemberOptions(options: unknown): boolean {
-  if (typeof options !== 'object' || options === null) return false
-  const { name, renamedFrom = [], ...others } = options as MemberOptions
-  return (name === undefined || isName(name)) && [renamedFrom].flat().every(isName) && Object.keys(others).length === 0
-}
-
-function converted(codec: t.Any, stored: Shape): Shape {
-  const expected = `a valid ${shortened(codec.name)}`
-  const toStored = (value: unknown): unknown => {
-    if (!codec.is(value)) throw mismatch(value, expected)
-    return codec.encode(value)
-  }
-  const fromStored = (input: unknown): unknown => {
-    const decoded = codec.decode(input)
-    if (decoded._tag === 'Left') throw mismatch(input, expected)
-    return decoded.right
-  }
-  return { ...shaped({ kind: 'converted', stored, toStored, fromStored }), frozen: stored.frozen }
 }
 
 function fromTag(codec: Tagged, inner: Inner): Shape {

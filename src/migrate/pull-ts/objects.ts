@@ -5,6 +5,7 @@ import { functionsOf } from '../../model/dependencies.js'
 import { find, type Reference } from '../../model/identity.js'
 import { defaultIndexName } from '../../model/index-identity.js'
 import { isTextOption, tidyOption } from '../../model/options/options.js'
+import { keyColumnsOf } from '../../model/rules/tables.js'
 import type {
   Aggregate,
   Column,
@@ -56,7 +57,7 @@ export function printUserType(type: UserType, module: Module): string {
 }
 
 export function printTable(table: Table, module: Module): string {
-  const key = keyNames(table)
+  const key = keyColumnsOf(table)
   const inKey = new Set(key)
   const codecOf = ({ name, type }: Column): string => {
     const codec = codecIn(module, table, type)
@@ -93,7 +94,7 @@ export function printView(view: View, module: Module): string {
   const base = { kind: 'table', keyspace: view.keyspace, name: view.table } as const
   const properties = propertiesOf(find(module.schema, base)?.columns ?? [])
   const propertyOf = (name: string): string => properties.get(name) ?? name
-  const inKey = new Set(keyNames(view))
+  const inKey = new Set(keyColumnsOf(view))
   const mentions = view.where.flatMap(({ columns }) => columns)
   const isImplied = (name: string): boolean => inKey.has(name) && mentions.indexOf(name) === mentions.lastIndexOf(name)
   const where = view.where.filter(({ operator, columns }) => operator !== 'IS NOT' || !columns.every(isImplied))
@@ -151,10 +152,6 @@ function printIndex({ name, table, targets, using, options }: Index, propertyOf:
 
 function printMask({ keyspace, name, args }: Mask): string {
   return stringLiteral(printTerm({ kind: 'call', name, args, ...(keyspace !== 'system' && { keyspace }) }))
-}
-
-function keyNames({ partitionKey, clustering }: PrimaryKey): string[] {
-  return [...partitionKey, ...clustering.map(({ name }) => name)]
 }
 
 function keyEntries({ partitionKey, clustering }: PrimaryKey, propertyOf: (name: string) => string): Entry[] {
