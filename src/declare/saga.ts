@@ -24,7 +24,8 @@ export type Steps = Readonly<Record<string, StepOptions>>
 /** Each step may come after any other, or after one of `Earlier`. */
 type Linked<Own, Earlier = never> = {
   readonly [Name in keyof Own]: StepOptions<Extract<Exclude<keyof Own | Earlier, Name>, string>> & {
- readonly [Option in Exclude<keyof Own[Name], keyof StepOptions>]: 'A step has no such option.' }
+    readonly [Option in Exclude<keyof Own[Name], keyof StepOptions>]: 'A step has no such option.'
+  }
 }
 
 export interface SagaOptions<Input extends t.Mixed, Own> {

@@ -31,7 +31,25 @@ describe('cqlform saga', () => {
     await first.sagas.close()
 
     const { stdout } = await cli('show', 'sale', 'bad-1')
-    expect(stdout.replace(/\d{4}-.*Z/, 'TIME').replace(/^(\+\S+|TIME) +/gm, '')).toMatchInlineSnapshot()
+    expect(stdout.replace(/\d{4}-.*Z/, 'TIME').replace(/^(\+\S+|TIME) +/gm, '')).toMatchInlineSnapshot(`
+      "sale bad-1 is stuck
+      Started: TIME, orchestrated
+      Input:   {"id": 1152921504606846976, "name": "Ada"}
+
+      hold compensating ("H")
+      └─ pay stuck
+         └─ ship compensated
+
+      STEP  WHAT HAPPENED
+      hold  done
+      pay   done
+      ship  refused: Out of stock.
+      decided: to be compensated, because ship failed
+      may have started: hold, pay and ship
+      ship  compensated
+      pay   attempt 1 to compensate failed: The bank\\u001b[2J is down.
+      "
+    `)
 
     const second = await controller(sale)
     expect(await json('retry', 'sale', '--stuck')).toMatchObject({ sagas: [{ key: 'bad-1', isChanged: true }] })
@@ -40,13 +58,20 @@ describe('cqlform saga', () => {
   })
 
   it('compensates a running saga after a yes, and never a completed one', async () => {
-    const aborted = ({ key, signal }) => key === 'slow' && new Promise((resolve) => signal.addEventListener('abort', resolve))
+    const aborted = ({ key, signal }) =>
+      key === 'slow' && new Promise((resolve) => signal.addEventListener('abort', resolve))
     const { calls, run } = await controller(sale, { pay: aborted })
     const outcome = run('slow', order)
     await expect.poll(() => calls).toContain('pay')
-    expect((await json('compensate', 'sale', 'slow', '--reason', 'x')).errors).toMatchObject([{ code: 'not-confirmed' }])
+    expect((await json('compensate', 'sale', 'slow', '--reason', 'x')).errors).toMatchObject([
+      { code: 'not-confirmed' },
+    ])
     expect((await cli('compensate', 'sale', 'slow', '--reason', 'by phone', '--yes')).code).toBe(0)
-    expect(await outcome).toMatchObject({ status: 'compensated', cause: undefined, reason: expect.stringMatching(/by phone$/) })
+    expect(await outcome).toMatchObject({
+      status: 'compensated',
+      cause: undefined,
+      reason: expect.stringMatching(/by phone$/),
+    })
     expect(calls).toEqual(['hold', 'pay', 'undo pay', 'undo hold'])
 
     await run('fine', order)
@@ -77,7 +102,10 @@ describe('cqlform saga', () => {
     [['list', '--state', 'done'], '"done" is not one of running'],
     [['retry', 'sale'], 'either the keys to retry or --stuck'],
     [['replay', 'sale', '--step', 'pay', '--since', '1h', '--until', '2h', '--yes'], 'before its end'],
-    [['replay', 'sale', '--step', 'pya', '--since', '1h', '--timeout', '0', '--yes'], 'no process with handlers for pya'],
+    [
+      ['replay', 'sale', '--step', 'pya', '--since', '1h', '--timeout', '0', '--yes'],
+      'no process with handlers for pya',
+    ],
   ])('explains the mistake in %s', async (args, message) => {
     const { code, stderr } = await cli(...args)
     expect([code, stderr]).toEqual([1, expect.stringContaining(message)])
@@ -122,7 +150,9 @@ describe('after a service loses data', () => {
     ])
 
     isDown = true
-    await expect(sagas.replay(ledger, { steps: ['pay'], from })).rejects.toThrow('Repeating "pay" for "good" failed: It is down.')
+    await expect(sagas.replay(ledger, { steps: ['pay'], from })).rejects.toThrow(
+      'Repeating "pay" for "good" failed: It is down.',
+    )
     isDown = false
     const report = await json('replay', 'ledger', '--step', 'hold,pay', '--since', from.toISOString(), '--yes')
     expect(report).toMatchObject({ sagas: 3, calls: 6 })
@@ -130,7 +160,9 @@ describe('after a service loses data', () => {
       ['good hold done H', 'good pay done undefined'],
       ['bad pay compensated undefined', 'bad hold compensated H'],
     ])
-    const invariants = { sold: ({ status, input, results }) => status === 'completed' && input.id === order.id && results.hold === 'H' }
+    const invariants = {
+      sold: ({ status, input, results }) => status === 'completed' && input.id === order.id && results.hold === 'H',
+    }
     expect(await audit({ invariants, totals: { fine: () => true, off: async () => false } })).toMatchObject({
       isHealthy: false,
       lost: [],

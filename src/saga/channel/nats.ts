@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import type { ConsumerMessages } from '@nats-io/jetstream'
 import { CqlformError, messageOf } from '../../base/diagnostic.js'
 import { type Duration, toMilliseconds } from '../../base/duration.js'
@@ -24,7 +24,7 @@ function escape(text: string): string {
 }
 
 function digest(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 32)
+  return hash('sha256', text).slice(0, 32)
 }
 
 /** A channel on NATS JetStream. It needs the packages `@nats-io/transport-node` and `@nats-io/jetstream`. */

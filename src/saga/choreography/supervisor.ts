@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import type { Call } from '../core/decide.js'
 import type { Host, Part } from '../running/host.js'
 import { failureReport } from '../running/invoke.js'
@@ -44,7 +44,7 @@ export class Supervisor implements Part {
     const supervisors = workers.filter((worker) => worker.role === 'supervisor' && worker.isAlive)
     // Sharing out only saves work: two supervisors that look at one run reach the same decisions.
     const isMine = (starter: WorkerRow): boolean => {
-      const share = createHash('sha256').update(starter.id).digest().readUInt32BE() % supervisors.length
+      const share = hash('sha256', starter.id, 'buffer').readUInt32BE() % supervisors.length
       return (supervisors[share]?.id ?? id) === id
     }
     const isNudged = this.#isNudged

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import { type CqlformError, type Diagnostic, throwIfAny } from '../../base/diagnostic.js'
 import { compileKey } from '../../codec/key.js'
 import { compileCodec, type WireCodec } from '../../codec/wire.js'
@@ -49,9 +49,7 @@ export class Inputs {
     const bytes = codec.encode(input)
     checkSize(bytes?.length ?? 0, `The input of "${key}"`)
     this.#canonical ??= compileKey([this.#saga.input], { ignoreUndeclared: true })
-    const fingerprint = createHash('sha256')
-      .update(this.#canonical([input]))
-      .digest('base64')
+    const fingerprint = hash('sha256', this.#canonical([input]), 'base64')
     return { bytes, fingerprint, isCurrent: () => this.#isCurrent(table) }
   }
 

@@ -11,6 +11,7 @@ import type { StepCall } from '../handlers.js'
 import { isRefusal } from '../refusal.js'
 import type { RunRecord } from '../store/runs.js'
 import type { Inputs } from './inputs.js'
+import { LazySignal } from './lazy-signal.js'
 import type { LocalStep } from './local-steps.js'
 
 const LONGEST_ERROR = 500
@@ -49,13 +50,12 @@ export function invoke(inputs: Inputs, local: LocalStep, record: RunRecord, call
   const { step, attempt, action } = call
   const { saga, handler } = local
   const resultCodec = codecOf(saga, step.name)
-  // Most handlers never ask for their signal, and making one costs more than the rest of a call.
-  let controller: AbortController | undefined
-  const abort = (reason: string): void => (controller ??= new AbortController()).abort(new Error(reason))
+  const lazy = new LazySignal()
+  const abort = (reason: string): void => lazy.abort(new Error(reason))
 
   const perform = async (): Promise<Report> => {
     let before: Set<string> | undefined
-    const context: StepCall = {
+    const context: StepCall = lazy.addTo({
       saga: saga.name,
       key: record.key,
       run: record.header.run,
@@ -66,10 +66,7 @@ export function invoke(inputs: Inputs, local: LocalStep, record: RunRecord, call
       resultCodec,
       attempt,
       isReplay,
-      get signal() {
-        return (controller ??= new AbortController()).signal
-      },
-    }
+    })
     const value = await (action === 'run' ? handler.run(context) : handler.compensate?.(context))
     const where = { at: Date.now(), step: step.name, attempt }
     if (action === 'compensate') return { kind: 'compensated', ...where }

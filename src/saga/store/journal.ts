@@ -1,6 +1,7 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { SHARED } from '../../declare/saga-tables.js'
 import { intCell, longCell, readLong, textCell } from '../../runtime/cells.js'
-import { raw } from '../../runtime/statements.js'
+import { type Bound, raw } from '../../runtime/statements.js'
 import type { Statement, Store } from './store.js'
 
 /** Keeps a page's tombstones under the server's warning threshold. */
@@ -20,11 +21,15 @@ export interface Entry {
  * again, so no read meets more than one page's tombstones however many sagas have ended.
  */
 export class Journal {
+  readonly #store: Store
   readonly #insert: Statement
   readonly #delete: Statement
   readonly #select: Statement<'id' | 'key' | 'written_at'>
+  /** By worker and page, the entries of this turn of the event loop, which go out together. */
+  readonly #gathering = new Map<string, { readonly rows: Bound[]; readonly written: Promise<unknown> }>()
 
   constructor(store: Store) {
+    this.#store = store
     const table = store.table(SHARED.journal)
     const page = 'WHERE worker = ? AND page = ?'
     // An entry is written once and removed once, perhaps by another machine, so clocks have no say.
@@ -34,7 +39,20 @@ export class Journal {
   }
 
   add({ worker, page, id, key, writtenAt }: Entry): Promise<unknown> {
-    return this.#insert.write([textCell(key), longCell(writtenAt), textCell(worker), intCell(page), textCell(id)])
+    const partition = `${worker} ${page}`
+    const send = (rows: readonly Bound[]): Promise<unknown> => {
+      this.#gathering.delete(partition)
+      return rows.length > 1 ? this.#store.together(rows) : this.#insert.write((rows[0] as Bound).params)
+    }
+    let batch = this.#gathering.get(partition)
+    if (!batch) {
+      const rows: Bound[] = []
+      this.#gathering.set(partition, (batch = { rows, written: nextTurn().then(() => send(rows)) }))
+    }
+    batch.rows.push(
+      this.#insert.bind([textCell(key), longCell(writtenAt), textCell(worker), intCell(page), textCell(id)]),
+    )
+    return batch.written
   }
 
   async read(worker: string, page: number): Promise<Entry[]> {
