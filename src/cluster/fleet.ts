@@ -16,6 +16,7 @@ export interface FleetOptions {
 }
 
 export interface AgreementOptions {
+  /** It starts over, a few times, while the nodes that are behind are still taking in changes. */
   readonly timeoutMs: number
   readonly signal?: AbortSignal
   /** Asked now and then while the wait lasts. True ends it. */
@@ -24,6 +25,7 @@ export interface AgreementOptions {
 
 const SLOW_MS = 500
 const SUSPECT_MS = 4000
+const MOST_EXTENSIONS = 5
 const STALE_MS = 10_000
 
 /** The nodes that a run changes: which one coordinates, which are left out, and whether the rest agree. */
@@ -117,6 +119,7 @@ export class Fleet {
     const reached = new Set<string | undefined>()
     let behind = this.nodes.filter((node) => node.state !== 'down' && node.hostId !== hostId)
     let [nextLook, nextSuspicion] = [SLOW_MS, SUSPECT_MS]
+    let [versions, unmoved] = ['', stopwatch()]
     for (const elapsed = stopwatch(); behind.length > 0; ) {
       const [own, silent] = await Promise.all([persist(() => askVersion(this.session, hostId)), this.poll(behind)])
       reached.add(own)
@@ -132,7 +135,9 @@ export class Fleet {
         if (nextLook === SLOW_MS) this.options.onSlowAgreement?.(behind.map(({ address }) => address))
         nextLook = elapsed() + SLOW_MS
       }
-      if (elapsed() > timeoutMs) return this.giveUpOn(behind, own)
+      const latest = behind.map(({ schemaVersion }) => schemaVersion).join()
+      if (latest !== versions) [versions, unmoved] = [latest, stopwatch()]
+      if (unmoved() > timeoutMs || elapsed() > timeoutMs * MOST_EXTENSIONS) return this.giveUpOn(behind, own)
       const isGossipOnly = behind.every(({ state }) => state === 'indirect')
       // At most a thousand requests a second, however large the cluster.
       await pause(Math.max(isGossipOnly ? 50 : 4, behind.length, Math.min(250, elapsed() / 12)), signal)

@@ -19,6 +19,7 @@ export interface Health {
 export const NODES_AT_ONCE = 64
 
 const PROBE_MS = 2000
+const HIDDEN_AFTER = 12
 const GOSSIP_POLL_MS = 200
 
 /** The node's own word on its schema version. Throws unless that very node answers. */
@@ -33,11 +34,18 @@ export async function askVersion(session: Session, hostId: string): Promise<stri
 /** Connects to each node. Those that do not answer come back as down. */
 export function probeNodes(session: Session, nodes: readonly Node[]): Promise<NodeStatus[]> {
   const { routing } = session
+  const tallies = new Map<string, { answered: number; silent: number }>()
   return pLimit(NODES_AT_ONCE).map(nodes, async (node): Promise<NodeStatus> => {
+    const tally = tallies.get(node.datacenter) ?? { answered: 0, silent: 0 }
+    tallies.set(node.datacenter, tally)
+    // In a datacenter that the network hides, dialling every node would only take time.
+    const isHidden = tally.silent >= HIDDEN_AFTER && tally.answered <= 1
+    if (isHidden && node.hostId !== routing.preferredId) return { ...node, state: 'down' }
     const asking = routing.open(node.hostId).then(() => askVersion(session, node.hostId))
     // The node that we rely on gets longer: without it there is nobody to ask about the rest.
     const patience = node.hostId === routing.preferredId ? 3 * PROBE_MS : PROBE_MS
     const schemaVersion = await within(patience, asking).catch(() => undefined)
+    tally[schemaVersion === undefined ? 'silent' : 'answered']++
     if (schemaVersion !== undefined) return { ...node, schemaVersion, state: 'up' }
     routing.abandon(node.hostId)
     return { ...node, state: 'down' }

@@ -37,7 +37,10 @@ export class LeaseRow {
   /** `stamp` changes with each renewal. */
   async read(consistency = CONSISTENCY.quorum): Promise<{ token: string; stamp: string } | undefined> {
     const cql = `SELECT value, writetime(value) AS stamp FROM ${this.table.name} ${this.where}`
-    const [row] = await this.table.session.query(cql, [LEASE_PREFIX + this.name], { consistency, readTimeout: 3000 })
+    const [row] = await this.table.session.query(cql, [LEASE_PREFIX + this.name], {
+      consistency,
+      readTimeout: FRESH_MS,
+    })
     return row?.value ? { token: textOf(row.value), stamp: textOf(row.stamp) } : undefined
   }
 

@@ -5,7 +5,7 @@ import { quoteQualified } from '../cql/quote.js'
 import type { TextMap } from '../model/schema.js'
 import { CONSISTENCY, type Row, type Session, textOf } from './session.js'
 
-const NAME = 'cqlform_state'
+export const STATE_TABLE = 'cqlform_state'
 const ROWS_PER_BATCH = 200
 const WRITE_MS = 4000
 
@@ -34,7 +34,7 @@ export class StateTable {
     readonly replication: TextMap = {},
     private readonly generation = '',
   ) {
-    this.name = quoteQualified({ keyspace, name: NAME })
+    this.name = quoteQualified({ keyspace, name: STATE_TABLE })
   }
 
   /** Those of the keyspaces that have the table. */
@@ -43,7 +43,7 @@ export class StateTable {
     const [tables, replications] = await Promise.all([
       session.query(
         'SELECT keyspace_name, comment FROM system_schema.tables WHERE keyspace_name IN ? AND table_name = ?',
-        [keyspaces, NAME],
+        [keyspaces, STATE_TABLE],
       ),
       readReplications(session, keyspaces),
     ])
@@ -57,7 +57,7 @@ export class StateTable {
   }
 
   creation(): string {
-    const hash = createHash('sha256').update(`${this.keyspace}.${NAME}`).digest('hex')
+    const hash = createHash('sha256').update(`${this.keyspace}.${STATE_TABLE}`).digest('hex')
     const id = hash.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5')
     const comment = `The lease, records and history of cqlform. Generation ${randomBytes(6).toString('hex')}.`
     const columns = 'part text, name text, value text, generation text, PRIMARY KEY (part, name)'

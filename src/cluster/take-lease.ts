@@ -10,7 +10,7 @@ export interface LeaseOptions {
   /** Names the holder, and is unique to it. */
   readonly token: string
   readonly timeoutMs: number
-  /** Whether every node is up. If not, a timeout is taken for a missing quorum. */
+  /** Whether every node is up. If not, reads that time out are taken for a missing quorum. */
   readonly isWhole: boolean
   readonly signal?: AbortSignal
   /** Called once for each holder that is waited for. It gives that holder in words. */
@@ -29,13 +29,14 @@ export async function takeLease(row: LeaseRow, options: LeaseOptions): Promise<L
   let mayBeOurs = false
   try {
     for (let tries = 1; ; tries++) {
+      let isClaiming = false
       try {
         // Waiters only read, so they never contend with the holder. After a change of replication, a read of every
         // replica also carries a held lease over to the new ones.
         const held = await row.read(isWhole && !failing ? CONSISTENCY.all : CONSISTENCY.quorum)
         if (!held || held.token === token) {
           const age = stopwatch()
-          mayBeOurs = true
+          isClaiming = mayBeOurs = true
           if (await row.claim(token)) return new Lease(row, token, age)
           mayBeOurs = false
           continue
@@ -45,7 +46,8 @@ export async function takeLease(row: LeaseRow, options: LeaseOptions): Promise<L
       } catch (error) {
         const failure = failureOf(error)
         if (failure === 'unauthorized') throw new CqlformError(diagnose(error))
-        const lacksQuorum = failure === 'unavailable' || (failure === 'unknown' && !isWhole)
+        // A replica that has just died is waited for in vain. A claim also times out when others contend for it.
+        const lacksQuorum = failure === 'unavailable' || (failure === 'unknown' && !isWhole && !isClaiming)
         const isFinal = failing ? lacksQuorum || failing() > ERRORS_MS : failure === 'unavailable' && !isWhole
         if (isFinal)
           throw lacksQuorum || failure === 'unknown' ? noQuorum(row, error) : new CqlformError(diagnose(error))

@@ -47,12 +47,16 @@ export function findRenamedSince(
   })
 }
 
-export function findManualChanges(change: Change, live: SchemaObject, { options = {} }: ObjectRecord): Hazard[] {
-  if (change.kind !== 'SetOptions' || !('options' in live)) return []
+export function findManualChanges(
+  change: Change,
+  live: SchemaObject,
+  { options, setting = {} }: ObjectRecord,
+): Hazard[] {
+  if (change.kind !== 'SetOptions' || !('options' in live) || !options) return []
   return Object.keys(change.options).flatMap((name): Hazard[] => {
-    const [left, found] = [options[name], effectiveOption(live.options, name)]
+    const [left, found] = [effectiveOption(options, name), effectiveOption(live.options, name)]
     if (left === undefined || found === undefined || sameOption(name, left, found)) return []
-    if (sameOption(name, change.options[name], found)) return []
+    if ([change.options, setting].some((meant) => name in meant && sameOption(name, meant[name], found))) return []
     const message = `Someone changed ${name} from ${printOptionValue(name, left)} to ${printOptionValue(name, found)} by hand, and this overwrites it.`
     return [{ name: 'reverts-manual-change', object: labelOf(live), message }]
   })

@@ -1,6 +1,7 @@
 import { CqlformError } from '../base/diagnostic.js'
 import { connect, usingSession } from '../cluster/connect.js'
 import type { Session } from '../cluster/session.js'
+import { STATE_TABLE } from '../cluster/state-table.js'
 import type { DesiredSchema } from '../model/source.js'
 import { loadSchema } from '../project/load-schema.js'
 import type { PlanOptions } from './options.js'
@@ -24,7 +25,13 @@ export async function loadProject(options: PlanOptions): Promise<Project> {
     throw new CqlformError({ code: 'invalid-argument', message: `"${project}" cannot name a project.`, fix })
   }
   const [declared, scripts] = await Promise.all([loadSchema(paths, { keyspace, variables, cwd }), loadScripts(options)])
-  return { options, desired: withReplication(declared, options.replication), scripts }
+  return { options, desired: withReplication(withoutStateTable(declared), options.replication), scripts }
+}
+
+/** The output of DESCRIBE holds our own table. Its comment from another cluster would disown this one's records. */
+function withoutStateTable(desired: DesiredSchema): DesiredSchema {
+  const others = [...desired.schema].filter(([, { kind, name }]) => kind !== 'table' || name !== STATE_TABLE)
+  return others.length < desired.schema.size ? { ...desired, schema: new Map(others) } : desired
 }
 
 /** Connects while the project loads. A mistake in the project is reported first. */

@@ -11,7 +11,6 @@ import { planChanges } from '../planner/planner.js'
 import { findManualChanges, findRenamedSince } from './hindsight.js'
 import { Ownership } from './ownership.js'
 import type { Project } from './project.js'
-import { describeActor } from './records/actor.js'
 import type { Ledger } from './records/ledger.js'
 import { type Care, readLedger } from './records/read-ledger.js'
 import type { ClusterSummary, PlanResult } from './results.js'
@@ -96,12 +95,10 @@ export function planFrom(project: Project, snapshot: Snapshot): Survey {
     },
   })
   const claims = options.targets?.length || ledger.doubts.length > 0 ? [] : ownership.claims()
-  const { holds } = ledger
   const notes: Note[] = [
     ...planned.notes,
     ...(planned.steps.length > 0 ? settings.notes : []),
     ...ledger.doubts,
-    ...holds.map((hold) => ({ object: hold.keyspace, message: `On hold by ${describeActor(hold)}: ${hold.reason}` })),
     ...(isPruneHeld ? [{ message: `Nothing is pruned until ${listed(schedule.holdingDrops)} has run.` }] : []),
     ...(claims.length > 0 ? [{ message: describeClaims(options.project, claims) }] : []),
   ]
@@ -113,7 +110,7 @@ export function planFrom(project: Project, snapshot: Snapshot): Survey {
     kept: planned.kept.filter(({ key }) => !ownership.isAnothers(key)),
     notes,
     scripts: schedule.scripts,
-    holds,
+    holds: ledger.holds,
     pending: planned.steps.length > 0 || schedule.scripts.some(({ action }) => action !== 'defer'),
   }
   return {

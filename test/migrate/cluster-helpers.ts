@@ -54,7 +54,11 @@ export async function applyUntil(options: ApplyOptions, statements: number, sign
   let output = ''
   child.stdout.on('data', (chunk) => (output += chunk))
   const closed = once(child, 'close')
-  expect(String(await Promise.race([once(child.stderr, 'data'), closed.then(() => output)])).trim()).toBe('signalled')
+  expect(
+    String(
+      await Promise.race([once(child.stderr, 'data'), closed.then(() => JSON.stringify(JSON.parse(output).errors))]),
+    ).trim(),
+  ).toBe('signalled')
   return { child, result: () => closed.then(() => JSON.parse(output)) }
 }
 

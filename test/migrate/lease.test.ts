@@ -143,6 +143,17 @@ describe('when the lease cannot be had', () => {
     expect((await history(site.base)).entries).toMatchObject([{ allowed: ['no-lease'], outcome: 'succeeded' }])
   })
 
+  it('explains a replication factor that the cluster cannot meet, and lets it be mended', async () => {
+    const site = await fresh()
+    await site.apply(tables('a'))
+    await site.run("ALTER KEYSPACE $ks WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 3}")
+    expect((await site.apply(tables('a'))).outcome).toBe('unchanged')
+    expect((await site.attempt(tables('a', 'b'))).errors[0]?.message).toContain('takes 2 of its replicas, and has 1')
+    const replication = { class: 'SimpleStrategy', replication_factor: 1 }
+    await site.apply(tables('a'), { replication, allow: ['no-lease', 'changes-replication', 'reverts-manual-change'] })
+    await site.apply(tables('a', 'b'))
+  })
+
   it('does not let no-lease pass a lease that is held', async () => {
     const site = await fresh()
     const slow = await stall(site, tables('a'), FIRST)

@@ -72,6 +72,24 @@ describe('an option set by hand', () => {
     await site.apply(table(2000), { allow: ['reverts-manual-change'] })
     await site.apply(table(3000))
   })
+
+  it('is noticed even if the schema did not declare it before', async () => {
+    const site = await fresh()
+    await site.apply(tables('a'))
+    await site.run('ALTER TABLE $ks.a WITH gc_grace_seconds = 5')
+    await site.apply(tables('a', 'b'))
+    expect(codes(await site.attempt(table(864000)))).toEqual(['hazard-not-allowed'])
+  })
+
+  it('is not what an interrupted run left', async () => {
+    const site = await fresh()
+    await site.apply(table(1000))
+    const stop = new AbortController()
+    const onProgress = ({ kind }: { kind: string }) => kind === 'step-finished' && stop.abort()
+    const stopped = await site.attempt(`${table(2000)} ${tables('b')}`, { signal: stop.signal, onProgress })
+    expect(fates(stopped)).toEqual(['a: applied', 'b: skipped'])
+    expect((await site.plan(table(3000))).steps).toMatchObject([{ hazards: [] }])
+  })
 })
 
 describe('a shared keyspace', () => {
@@ -141,4 +159,12 @@ it('ignores rows from before the keyspace was dropped and created again', async 
     await site.client.execute(`INSERT INTO ${site.keyspace}.cqlform_state JSON ?`, [row['[json]']])
   await site.apply('CREATE TABLE a (id int PRIMARY KEY, v int);')
   expect((await history(site.base)).entries.map(({ action }) => action)).toEqual(['apply', 'apply'])
+})
+
+it("leaves its own table alone when another keyspace's DESCRIBE is the schema", async () => {
+  const [source, copy] = [await fresh(), await fresh()]
+  await Promise.all([source.apply(tables('a')), copy.apply(tables('a'))])
+  const described = (await source.run('DESCRIBE KEYSPACE $ks')).map((row) => row.create_statement).join('\n')
+  expect(described).toContain('cqlform_state')
+  expect(await copy.plan(described.replaceAll(source.keyspace, copy.keyspace))).toMatchObject({ steps: [], errors: [] })
 })

@@ -47,5 +47,5 @@ export function now(): string {
 
 export function describeActor({ user, host, pid, project, since }: Actor & { since: string }): string {
   const age = formatDuration(Math.max(0, Date.now() - Date.parse(since)))
-  return `${user} on ${host} (${project ? `project ${project}, ` : ''}pid ${pid}, since ${age} ago)`
+  return `${user} on ${host} (${project ? `project ${project}, ` : ''}pid ${pid}, ${age} ago)`
 }

@@ -2,7 +2,7 @@ import { groupBy } from '../../base/collections.js'
 import type { StateTable } from '../../cluster/state-table.js'
 import type { Change } from '../../model/change.js'
 import { keyOf } from '../../model/identity.js'
-import { effectiveOption, sameOption } from '../../model/options/options.js'
+import { effectiveOption, sameOption, withoutDefaults } from '../../model/options/options.js'
 import type { ObjectKey, Options, Schema, SchemaObject } from '../../model/schema.js'
 import type { Step } from '../../planner/plan.js'
 import { Ownership } from '../ownership.js'
@@ -32,20 +32,15 @@ export function amendObjects(
     const isInDoubt = ledger.books.get(declared.keyspace)?.doubt && !comingTo.has(key)
     if ((!present && !comingTo.has(key)) || ownership.otherOwnerOf(declared) || isInDoubt) return []
     const before = present ? ledger.object(declared) : {}
-    const renames = [
-      ...(before.renames ?? []),
-      ...changes(comingTo.get(key)).flatMap((each) => ('renames' in each ? each.renames : [])),
-    ]
-    const options = {
-      ...before.options,
-      ...(present && optionsAsMeant(declared, present, changes(appliedTo.get(key)))),
-    }
+    const [toCome, done] = [changes(comingTo.get(key)), changes(appliedTo.get(key))]
+    const renames = [...(before.renames ?? []), ...toCome.flatMap((each) => ('renames' in each ? each.renames : []))]
     const record: ObjectRecord = {
       ...before,
       owner: ownership.ownerToRecord(declared),
       renames:
         renames.length > 0 ? [...new Map(renames.map((each) => [JSON.stringify(each), each])).values()] : undefined,
-      options: Object.keys(options).length > 0 ? options : undefined,
+      options: present && optionsAsLeft(declared, present, before, done),
+      setting: toCome.find((each) => each.kind === 'SetOptions')?.options,
     }
     const isEmpty = Object.values(record).every((value) => value === undefined)
     return [[declared.keyspace, ROW.object(key), isEmpty ? null : store(ObjectRecord, record)]]
@@ -60,15 +55,21 @@ export function amendBuilding(objects: readonly SchemaObject[], isBuilding: bool
   return objects.map((object) => [object.keyspace, ROW.building(keyOf(object)), isBuilding ? '{"v":1}' : null])
 }
 
-/** The live values of the options that are as declared, or as a step has just set them. */
-function optionsAsMeant(declared: SchemaObject, live: SchemaObject, applied: readonly Change[]): Options {
-  if (!('options' in live) || live.kind === 'index') return {}
-  const stated = [declared, ...applied.map((change) => (change.kind === 'Create' ? change.object : change))]
-  const entries = stated.flatMap((each) => ('options' in each ? Object.entries(each.options) : []))
-  return Object.fromEntries(
-    entries.flatMap(([name, meant]) => {
-      const value = effectiveOption(live.options, name)
-      return value !== undefined && sameOption(name, meant, value) ? [[name, value]] : []
-    }),
-  )
+/** The record follows the live value only where that is as declared or as a step set it. Any other is someone's own. */
+function optionsAsLeft(
+  declared: SchemaObject,
+  live: SchemaObject,
+  { options: recorded, setting = {} }: ObjectRecord,
+  applied: readonly Change[],
+): Options | undefined {
+  if (!('options' in live) || live.kind === 'index') return undefined
+  if (!recorded) return withoutDefaults(live.options)
+  const stated = [declared, ...applied].flatMap((each) => ('options' in each ? [each.options] : []))
+  const entries = Object.keys({ ...recorded, ...live.options }).flatMap((name) => {
+    const found = effectiveOption(live.options, name)
+    const isMeant = [setting, ...stated].some((options) => name in options && sameOption(name, options[name], found))
+    const value = isMeant ? found : effectiveOption(recorded, name)
+    return value === undefined ? [] : [[name, value] as const]
+  })
+  return withoutDefaults(Object.fromEntries(entries))
 }

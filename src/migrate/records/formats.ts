@@ -22,11 +22,15 @@ export const HolderRecord = t.intersection([
 
 export const HoldRecord = t.intersection([Actor, t.type({ reason: t.string, since: t.string })])
 
+const OptionValues = t.record(t.string, t.union([t.string, t.record(t.string, t.string)]))
+
 export const ObjectRecord = t.partial({
   owner: t.string,
   renames: t.readonlyArray(t.type({ from: t.string, to: t.string })),
-  /** As they stood when cqlform last set them, or found them as declared. */
-  options: t.record(t.string, t.union([t.string, t.record(t.string, t.string)])),
+  /** As cqlform last left them. One that is absent had its default. */
+  options: OptionValues,
+  /** What a run was about to set when it stopped. */
+  setting: OptionValues,
 })
 export type ObjectRecord = t.TypeOf<typeof ObjectRecord>
 

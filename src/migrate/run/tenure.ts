@@ -1,5 +1,4 @@
-import { CqlformError, type Diagnostic, isCqlformError, throwIfAny } from '../../base/diagnostic.js'
-import { listed } from '../../base/text.js'
+import { isCqlformError, throwIfAny } from '../../base/diagnostic.js'
 import { needsBuild } from '../../cluster/builds.js'
 import type { Lease } from '../../cluster/lease.js'
 import { CONSISTENCY } from '../../cluster/session.js'
@@ -17,9 +16,10 @@ import { markScripts } from '../scripts/run.js'
 import { planFrom, readLive, type Survey, takeSurvey } from '../survey.js'
 import { PRIOR_AGREEMENT_MS } from './bootstrap.js'
 import { carryOver } from './carry-over.js'
+import { findUnconverged, refuseInDoubt } from './checks.js'
 import { acquire, diagnosticsOf, type Run } from './run.js'
 import { Sender } from './send.js'
-import { isDrop, movesRows, stepsAfterScripts } from './stages.js'
+import { movesRows, stepsAfterScripts } from './stages.js'
 
 /** One holding of the lease: plan again, send, verify, release. */
 export class Tenure {
@@ -48,6 +48,7 @@ export class Tenure {
       refuseInDoubt(survey)
       await gate.approve(survey.plan)
       throwIfInterrupted(options.signal)
+      await Promise.all([...this.leases.values()].map((lease) => lease.confirm()))
       if (!survey.plan.pending && survey.claims.length + this.created.length === 0) return survey
       const late = stepsAfterScripts(survey.plan)
       const steps = survey.plan.steps.filter((step) => !late.has(step) && this.covers(step))
@@ -96,7 +97,7 @@ export class Tenure {
     }
   }
 
-  private journalOf({ plan }: Survey, steps: readonly Step[]): Journal {
+  private journalOf({ plan, claims }: Survey, steps: readonly Step[]): Journal {
     const { actor, fleet, options } = this.run
     const allowed = new Set([
       ...steps.flatMap(({ hazards }) => hazards.map(({ name, object }) => `${name}:${object}`)),
@@ -105,7 +106,9 @@ export class Tenure {
     ])
     const passedHold = plan.holds.length > 0 ? options.passHold : undefined
     const heading = { ...actor, id: this.id, action: 'apply', allowed: [...allowed], passedHold } as const
-    return new Journal(this.tables, heading, [...this.created, ...steps])
+    // Scripts have entries of their own.
+    const isWorthAnEntry = steps.length + this.created.length + claims.length > 0 || passedHold !== undefined
+    return new Journal(isWorthAnEntry ? this.tables : [], heading, [...this.created, ...steps])
   }
 
   private async work(
@@ -160,35 +163,4 @@ export class Tenure {
     if (sender.applied.length === steps.length) throwIfAny(findUnconverged(survey, left, late))
     return left
   }
-}
-
-/** What a doubt about the records could make run twice, or take from another project. */
-function refuseInDoubt({ plan, ledger }: Survey): void {
-  const [doubt] = ledger.doubts
-  const risky = [
-    ...plan.scripts.map(({ name }) => name),
-    ...plan.steps.filter(isDrop).map(({ object }) => `a drop in ${object}`),
-  ]
-  if (!doubt || risky.length === 0) return
-  throw new CqlformError({
-    code: 'records-unreadable',
-    message: `It is not safe to go on with ${listed(risky)}. ${doubt.message}`,
-    fix: 'Bring the nodes back, or apply only what is urgent, with --target and without --prune.',
-  })
-}
-
-function findUnconverged({ plan: before }: Survey, { plan: after }: Survey, late: ReadonlySet<Step>): Diagnostic[] {
-  const expected = new Set([...[...late].map(({ cql }) => cql), ...before.errors.map(({ message }) => message)])
-  const unexpected = [
-    ...after.steps.map(({ object, cql }) => ({ object, text: cql })),
-    ...after.errors.map(({ object, message }) => ({ object, text: message })),
-  ]
-  return unexpected
-    .filter(({ text }) => !expected.has(text))
-    .map(({ object, text }) => ({
-      code: 'not-converged',
-      object,
-      message: `After the run, a new plan is not empty: ${text.replace(/\s+/g, ' ')}`,
-      fix: "Read the server's warnings, and check whether someone else changed the schema meanwhile.",
-    }))
 }
