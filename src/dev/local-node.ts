@@ -4,6 +4,7 @@ import { closeSync, existsSync, openSync, readFileSync, writeFileSync } from 'no
 import { join } from 'node:path'
 import { systemClock } from '../base/clock.js'
 import { CqlformError } from '../base/diagnostic.js'
+import { formatDuration } from '../base/duration.js'
 import { prepareNode } from './node-files.js'
 import { portProblem } from './ports.js'
 import { type ClusterSpec, CQL_PORT, GOSSIP_PORT, type NodeSpec } from './spec.js'
@@ -68,10 +69,13 @@ export class LocalNode {
       await systemClock.sleep(POLL_MS)
       if (this.log().includes(text, from)) return
     } while (this.pid !== undefined && systemClock.now() < deadline)
-    const reason = /^.*(?:ERROR|Exception|Error:).*$/m.exec(this.log())?.[0] ?? `It never logged "${text}".`
+    const reason =
+      this.pid === undefined
+        ? `exited. ${/^(?!.* (?:WARN|INFO) ).*(?:ERROR|Exception|Error).*$/m.exec(this.log())?.[0] ?? ''}`.trim()
+        : `did not log "${text}" within ${formatDuration(PATIENCE_MS)}.`
     throw new CqlformError({
       code: 'server-failed',
-      message: `Cassandra did not start on ${this.host}. ${reason}`,
+      message: `Cassandra on ${this.host} ${reason}`,
       fix: `Its log is ${this.logFile}.`,
     })
   }

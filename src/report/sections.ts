@@ -1,6 +1,7 @@
 import { describeLocation, type Note } from '../base/diagnostic.js'
 import { listed, plural } from '../base/text.js'
 import type { Actor, Hold, Holder } from '../migrate/results.js'
+import { UNNAMED_KEYSPACE } from '../model/identity.js'
 import { aboutObject, diagnosticText, type Framer } from './diagnostics.js'
 import type { PlanDocument } from './document.js'
 import { hanging, lines, paragraphs, type Style } from './style.js'
@@ -8,7 +9,8 @@ import { hanging, lines, paragraphs, type Style } from './style.js'
 const MOST_NOT_RUN = 10
 
 export function headerText(of: Pick<PlanDocument, 'cluster' | 'keyspaces' | 'project'>, style: Style): string {
-  const { cluster, keyspaces, project } = of
+  const { cluster, project } = of
+  const keyspaces = of.keyspaces.filter((name) => name !== UNNAMED_KEYSPACE)
   const { bold, dim } = style.paint
   const fact = (label: string, text: string): string => hanging(style, label.padEnd(10), text, dim)
   const spread = cluster && cluster.datacenters.length > 1 ? ` in ${listed(cluster.datacenters)}` : ''

@@ -30,7 +30,8 @@ export default async function setUp(project: TestProject) {
     const name = String(request.url).slice(1)
     const result = made.get(name) ?? (name === 'build' ? build() : startNode(name as ServerVersion, directory))
     made.set(name, result)
-    response.flushHeaders()
+    // A worker that blocks for a while would find a kept-alive connection closed.
+    response.writeHead(200, { connection: 'close' }).flushHeaders()
     result.then(
       (value) => response.end(JSON.stringify({ value })),
       (error) => response.end(JSON.stringify({ error: messageOf(error) })),
