@@ -44,6 +44,8 @@ export async function prepareNode(
     'logback.configurationFile': await write('logback.xml', LOGGING),
     'cassandra-foreground': 'yes',
     'cassandra.ring_delay_ms': 1000,
+    // Addresses cannot collide here, and the check gives up after twice the ring delay, too soon for a busy machine.
+    'cassandra.allow_unsafe_join': true,
     'cassandra.shutdown_announce_in_ms': 0,
     'cassandra.skip_wait_for_gossip_to_settle': 0,
     'cassandra.superuser_setup_delay_ms': 0,
