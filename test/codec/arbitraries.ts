@@ -53,7 +53,7 @@ export const scalars = {
     codec: cql.timeuuid,
     values: fc.oneof(
       fc.uuid({ version: 1 }),
-      fc.uuid().map((uuid) => `00000001-0002-1003${uuid.slice(18)}`),
+      fc.uuid().map((uuid) => `00000001-0002-1003-80${uuid.slice(21)}`),
     ),
   },
   tinyint: { codec: cql.tinyint, values: fc.integer({ min: -128, max: 127 }) },

@@ -4,6 +4,8 @@ import { cql } from '../../src/codec/cql.js'
 import { MAX_NESTING } from '../../src/codec/derive/derive.js'
 import { compileKey } from '../../src/codec/key.js'
 import { snakeCase } from '../../src/codec/names.js'
+import { declaration } from '../../src/declare/declaration.js'
+import { sourceOf } from '../../src/declare/draft.js'
 import { NATIVE_NAMES, spellType } from '../../src/model/data-type.js'
 import { derive, wire } from './types.js'
 
@@ -109,6 +111,16 @@ describe('derivation', () => {
         'address_v2(PostCode text, tags list<frozen<point_v2>>, paid frozen<How_v2>)',
     )
     expect(derive(codec).statements.at(-1)?.members?.get('PostCode')).toEqual({ renamedFrom: ['zip'] })
+  })
+
+  it('notes required fields only, even in a type that was reached before', () => {
+    const codec = t.intersection([t.type({ a: t.string, b: cql.optional(t.string) }), t.partial({ c: t.string })], 'R')
+    const declared = declaration(derive, (draft) => {
+      draft.store(codec, 'x')
+      draft.store(codec, 'y', { noteWhenRequired: 'Mind' })
+    })
+    const [{ members }] = sourceOf([declared], 'shop').statements
+    expect(Object.fromEntries(members ?? [])).toEqual({ a: { noteWhenAdded: 'Mind' }, b: {}, c: {} })
   })
 
   it('lets two codecs share a name if they derive one type', () => {

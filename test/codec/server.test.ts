@@ -91,6 +91,11 @@ describe.each(serverVersions)('on Cassandra %s', (version) => {
     [cql.varint, 128n, '128'],
     [cql.varint, -128n, '-128'],
     [cql.varint, 0n, '0'],
+    [
+      t.union([t.type({ is: t.literal('on') }), t.type({ is: t.literal('off') })], 'State'),
+      { is: 'off' },
+      '{off: true}',
+    ],
     [t.string, 'é😀', "'é😀'"],
     [cql.set(cql.int), new Set([3, -1, 2]), '{3, -1, 2}'],
     [cql.set(t.string), new Set(['😀', '\uffff', 'a']), "{'😀', '\uffff', 'a'}"],

@@ -159,6 +159,16 @@ describe('refusals', () => {
     [cql.duration, { months: 1, days: -1, nanoseconds: 0n }, 'R.f is not a duration'],
     [cql.optional(t.string), null, 'R.f is null'],
     [t.union([t.string, t.null]), undefined, 'R.f is missing'],
+    [t.refinement(t.union([t.string, t.null]), Boolean), null, 'R.f is null'],
+    [t.intersection([t.type({ a: t.string }), t.partial({ a: t.string })], 'I'), {}, 'R.f.a is missing'],
+    [
+      t.union(
+        [t.refinement(Payment, ({ kind }) => kind === 'card', 'Online'), t.type({ kind: t.literal('gift') })],
+        'Any',
+      ),
+      { kind: 'cash' },
+      'R.f is not a valid Online',
+    ],
     [t.array(Positive), [1, 0], 'R.f[1] is not a valid Positive'],
     [cql.storedAs(t.Int, t.number), 1.5, 'R.f is not a valid Int'],
     [t.keyof({ a: null }), 'b', 'R.f is not a valid "a"'],

@@ -3,18 +3,22 @@ import { describe, expect, it } from 'vitest'
 import { printChange } from '../../src/cql/print.js'
 import type { Declaration } from '../../src/declare/declaration.js'
 import { sourceOf } from '../../src/declare/draft.js'
-import { cql, table } from '../../src/declare/index.js'
+import { cql, table, view } from '../../src/declare/index.js'
 import { bindTable } from '../../src/runtime/bound-table.js'
 import { connectTo, freshKeyspace, serverVersions } from '../support/cassandra.js'
 
 const prepared = { prepare: true }
-const Offer = t.intersection([t.type({ title: t.string, tags: t.array(t.string) }), t.partial({ validUntil: cql.timestamp })], 'Offer')
+const Offer = t.intersection(
+  [t.type({ title: t.string, tags: t.array(t.string) }), t.partial({ validUntil: cql.timestamp })],
+  'Offer',
+)
 const Owner = t.partial({ first: t.string, last: t.string }, 'Owner')
 
 describe.each(serverVersions)('a bound table on Cassandra %s', (version) => {
   async function created(declared: Declaration) {
     const place = await freshKeyspace(version)
-    for (const { change } of sourceOf([declared], place.keyspace).statements) await place.client.execute(printChange(change))
+    for (const { change } of sourceOf([declared], place.keyspace).statements)
+      await place.client.execute(printChange(change))
     return place
   }
 
@@ -39,9 +43,28 @@ describe.each(serverVersions)('a bound table on Cassandra %s', (version) => {
     const client = await connectTo(host, { keyspace, encoding: { map: Map, set: Set, useBigIntAsLong: true } })
     const bound = await bindTable(offers, { client })
     const offer = { title: 'Tea', tags: [], validUntil: new Date(5) }
-    const empty = { ownedBy: { first: 'A' }, id: 1n, offer, select: '', sizes: new Set<number>(), history: [], prices: new Map(), loose: {}, day: null }
+    const empty = {
+      ownedBy: { first: 'A' },
+      id: 1n,
+      offer,
+      select: '',
+      sizes: new Set<number>(),
+      history: [],
+      prices: new Map(),
+      loose: {},
+      day: null,
+    }
     const prices = new Map([[{ last: 'Z' }, '1.50']])
-    const full = { ...empty, id: 2n ** 62n, sizes: new Set([2, -1]), history: [offer], prices, loose: { last: 'B' }, note: 'x', day: '2030-01-01' }
+    const full = {
+      ...empty,
+      id: 2n ** 62n,
+      sizes: new Set([2, -1]),
+      history: [offer],
+      prices,
+      loose: { last: 'B' },
+      note: 'x',
+      day: '2030-01-01',
+    }
     for (const row of [empty, full]) {
       await client.execute(bound.insert, await bound.encodeRow(row), prepared)
       const result = await client.execute(`${bound.select} ${bound.whereKey}`, await bound.encodeKey(row), prepared)
@@ -52,6 +75,25 @@ describe.each(serverVersions)('a bound table on Cassandra %s', (version) => {
     expect(rows[0].offer).toEqual({ title: 'Tea', tags: [], valid_until: new Date(5) })
     await expect(bound.encodeRow({ ...full, id: 1 as never })).rejects.toThrow(/Offers\.id is not a bigint/)
     await expect(bound.decodeRows(await client.execute(`SELECT * FROM ${bound.name}`))).rejects.toThrow(/as bytes/)
+  })
+
+  it('writes what a literal finds through an index or a view', async () => {
+    const columns = { id: cql.int, indexed: Owner, viewed: Owner }
+    const notes = table('notes', { columns, partitionKey: ['id'], indexes: [{ on: 'indexed', name: 'by_owner' }] })
+    const { client, keyspace } = await created(
+      view('by_viewed', { from: notes, partitionKey: ['viewed'], clusteringKey: ['id'] }),
+    )
+    const bound = await bindTable(notes, { client, keyspace })
+    await client.execute(
+      bound.insert,
+      await bound.encodeRow({ id: 1, indexed: { first: 'A' }, viewed: { first: 'A' } }),
+      prepared,
+    )
+    for (const clauses of ['notes WHERE indexed', 'by_viewed WHERE viewed']) {
+      await expect
+        .poll(async () => (await client.execute(`SELECT id FROM ${keyspace}.${clauses} = {first: 'A'}`)).rowLength)
+        .toBe(1)
+    }
   })
 
   it('counts', async () => {
@@ -87,7 +129,8 @@ describe.each(serverVersions)('a bound table on Cassandra %s', (version) => {
 
   it('says what the live schema lacks', async () => {
     const { client, keyspace } = await created(people)
-    const bind = (columns: t.Props) => bindTable(table('people', { columns: { id: cql.int, ...columns }, partitionKey: ['id'] }), { client, keyspace })
+    const bind = (columns: t.Props) =>
+      bindTable(table('people', { columns: { id: cql.int, ...columns }, partitionKey: ['id'] }), { client, keyspace })
     await expect(bind({ age: cql.int })).rejects.toThrow(/people has no age yet/)
     await expect(bind({ name: t.partial({ middle: t.string }, 'Owner') })).rejects.toThrow(/owner has no middle yet/)
     await expect(bind({ name: t.Int })).rejects.toThrow(/people\.name is t\.Int/)
