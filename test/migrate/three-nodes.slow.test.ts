@@ -76,7 +76,8 @@ describe('a healthy cluster', () => {
 
   it('serves the old release throughout, whose schema still plans clean', async () => {
     const site = newKeyspace(hosts)
-    const old = 'CREATE TYPE address (street text); CREATE TABLE users (id int PRIMARY KEY, home frozen<address>);'
+    const old =
+      'CREATE TYPE address (street text); CREATE TABLE users (id int PRIMARY KEY, home frozen<address>, age int);'
     await site.apply(old)
     const client = await connectTo(first, {
       keyspace: site.keyspace,
@@ -84,24 +85,36 @@ describe('a healthy cluster', () => {
     })
     const home = t.type({ street: t.string }, 'Address')
     const bound = await bindTable(table('users', { columns: { id: cql.int, home }, partitionKey: ['id'] }), { client })
-    let [isOver, written] = [false, 0]
-    const work = async () => {
-      while (!isOver) {
-        const id = written++
-        const row = { id, home: { street: `s${id}` } }
-        await client.execute(bound.insert, await bound.encodeRow(row))
-        const found = await client.execute(`${bound.select} ${bound.whereKey}`, await bound.encodeKey({ id }))
-        expect(await bound.decodeRows(found)).toEqual([row])
-        // The driver's own encoding pads a user type to the newest fields, which a node that is behind refuses.
-        await client.execute('INSERT INTO users (id) VALUES (?)', [id])
-        expect((await client.execute('SELECT home FROM users WHERE id = ?', [id])).first().home.street).toBe(`s${id}`)
+    let written = 0
+    const under = async (schema: string, read: (query: string, params: unknown[]) => Promise<types.ResultSet>) => {
+      let isOver = false
+      const work = async () => {
+        while (!isOver) {
+          const id = written++
+          const row = { id, home: { street: `s${id}` } }
+          // The driver's own encoding pads a user type to the newest fields, which a node that is behind refuses.
+          await client.execute(bound.insert, await bound.encodeRow(row))
+          await client.execute('INSERT INTO users (id) VALUES (?)', [id])
+          expect(await bound.decodeRows(await read(`${bound.select} ${bound.whereKey}`, [id]))).toEqual([row])
+          expect((await read('SELECT home FROM users WHERE id = ?', [id])).first().home.street).toBe(`s${id}`)
+        }
       }
+      await Promise.all([work(), work(), site.apply(schema).finally(() => (isOver = true))])
     }
-    const next = `CREATE TYPE geo (lat double); CREATE TYPE address (street text, zip text, geo frozen<geo>);
-      CREATE TABLE users (id int PRIMARY KEY, home frozen<address>, mail text) WITH gc_grace_seconds = 999999;
-      CREATE INDEX ON users (mail); ${tables('orders')}`
-    await Promise.all([work(), work(), site.apply(next).finally(() => (isOver = true))])
-    expect(written).toBeGreaterThan(2)
+    const next = (more: string) => `CREATE TYPE geo (lat double);
+      CREATE TYPE address (street text, zip text, geo frozen<geo>);
+      CREATE TABLE users (id int PRIMARY KEY, home frozen<address>, age int${more}) WITH gc_grace_seconds = 999999;
+      CREATE INDEX ON users (age); ${tables('orders')}`
+    await under(next(''), (query, params) => client.execute(query, params))
+    // Cassandra fails a quorum read while only some replicas know of a new column, whoever adds it.
+    const retrying = (query, params) =>
+      client
+        .execute(query, params)
+        .catch((error) =>
+          error.code === types.responseErrorCodes.readFailure ? retrying(query, params) : Promise.reject(error),
+        )
+    await under(next(', mail text'), retrying)
+    expect(written).toBeGreaterThan(4)
     expect(Number((await client.execute('SELECT count(*) FROM users')).first().count)).toBe(written)
     expect(await site.plan(old)).toMatchObject({ steps: [], errors: [] })
   })
