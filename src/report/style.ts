@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util'
 import { Chalk, type ChalkInstance } from 'chalk'
 import wrapAnsi from 'wrap-ansi'
 
@@ -37,7 +38,7 @@ export function paragraphs(parts: readonly Part[]): string {
   return parts.filter(Boolean).join('\n\n')
 }
 
-/** Aligned columns under a heading. The last column is not padded, so it alone may be long or painted. */
+/** Aligned columns under a heading or, if they do not fit, a block for each row. Only the last may be painted. */
 export function columns(style: Style, heading: readonly string[], rows: readonly (readonly string[])[]): string {
   const widths = heading.map((title, at) =>
     rows.reduce((most, row) => Math.max(most, row[at]?.length ?? 0), title.length),
@@ -47,5 +48,11 @@ export function columns(style: Style, heading: readonly string[], rows: readonly
       .map((cell, at) => (at < heading.length - 1 ? cell.padEnd(widths[at] ?? 0) : cell))
       .join('  ')
       .trimEnd()
-  return lines([style.paint.dim(align(heading)), ...rows.map(align)])
+  const aligned = rows.map(align)
+  if (aligned.every((row) => stripVTControlCharacters(row).length <= (style.width ?? Infinity))) {
+    return lines([style.paint.dim(align(heading)), ...aligned])
+  }
+  const stack = (row: readonly string[]): string =>
+    lines(heading.map((title, at) => row[at] && hanging(style, `${title}: `, row[at], style.paint.dim)))
+  return paragraphs(rows.map(stack))
 }

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { planDocument } from '../../src/report/document.js'
 import { planMarkdown } from '../../src/report/markdown.js'
-import { PLAIN, styleOf } from '../../src/report/style.js'
+import { columns, PLAIN, styleOf } from '../../src/report/style.js'
 import { allowFlag } from '../../src/report/summary.js'
 import { planText, runText } from '../../src/report/text.js'
 import { AFTER, BEFORE, planBetween } from './plans.js'
@@ -11,6 +11,20 @@ test('on a narrow terminal, prose wraps and statements do not', async () => {
   const wide = text.split('\n').filter((line) => line.length > 40)
   expect(wide).toContain('    ALTER TYPE shop.address ADD zip text;')
   expect(wide.filter((line) => !line.endsWith(';'))).toEqual([])
+})
+
+test('a table that does not fit becomes a block for each row', () => {
+  const at = (width: number) =>
+    columns(
+      styleOf({ colour: false, width }),
+      ['Node', 'State'],
+      [
+        ['10.0.0.1', 'up'],
+        ['db', 'DOWN'],
+      ],
+    )
+  expect(at(14)).toBe('Node      State\n10.0.0.1  up\ndb        DOWN')
+  expect(at(13)).toBe('Node: 10.0.0.1\nState: up\n\nNode: db\nState: DOWN')
 })
 
 test('an object that is dropped and created again is one rebuild', async () => {

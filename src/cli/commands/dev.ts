@@ -3,7 +3,7 @@ import { CqlformError } from '../../base/diagnostic.js'
 import { plural } from '../../base/text.js'
 import type { DevStatus as Status } from '../../dev/dev-cluster.js'
 import { SERVER_VERSIONS } from '../../dev/releases.js'
-import { columns, paragraphs, type Style } from '../../report/style.js'
+import { columns, hanging, paragraphs, type Style } from '../../report/style.js'
 import { BaseCommand } from '../base-command.js'
 import { projectFlags } from '../flags.js'
 import { Progress } from '../progress.js'
@@ -13,7 +13,11 @@ const library = (): Promise<typeof import('../../dev/dev-cluster.js')> => import
 
 function statusText({ running, version, servers }: Status, style: Style): string {
   if (!running)
-    return `The local Cassandra is not running.${version ? ' Its data is kept.' : ''} Start it with cqlform dev.`
+    return hanging(
+      style,
+      '',
+      `The local Cassandra is not running.${version ? ' Its data is kept.' : ''} Start it with cqlform dev.`,
+    )
   const rows = servers.map(({ host, port, pid, log }) => [`${host}:${port}`, pid ? String(pid) : 'stopped', log])
   const [first] = servers
   return paragraphs([
