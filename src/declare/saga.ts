@@ -13,7 +13,8 @@ import {
 } from './saga-steps.js'
 import { runsTable, sharedTables } from './saga-tables.js'
 
-const LONGEST_RETENTION_MS = 3650 * 86_400_000
+/** Cassandra refuses an expiry after January 2038. */
+const LONGEST_RETENTION_MS = 1825 * 86_400_000
 
 const shared = declaration(saga, (draft) => {
   for (const table of sharedTables) draft.create({ ...table, keyspace: draft.keyspace })
@@ -62,10 +63,10 @@ export function saga<Input extends t.Mixed, const Own extends Linked<Own>>(
     errors.push(invalidSaga(name, 'its name must be 1 to 35 letters, digits or underscores.'))
   if (typeof input?.is !== 'function') errors.push(invalidSaga(name, 'its input must be an io-ts codec.'))
   if (retentionMs < 1000 || retentionMs > LONGEST_RETENTION_MS) {
-    errors.push(invalidSaga(name, 'its retention must be between 1s and 3650d.'))
+    errors.push(invalidSaga(name, 'its retention must be between 1s and 1825d.'))
   }
   throwIfAny(errors)
-  const declared = orderSteps(name, defineSteps(name, (steps as Steps | undefined) ?? {}, defaults))
+  const declared = orderSteps(name, defineSteps(name, (steps) ?? {}, defaults))
 
   const tables = declaration(saga, (draft) => {
     const noteWhenRequired = `Runs of the saga ${name} that are live now lack this field, and will fail. Make it optional.`
@@ -81,7 +82,7 @@ export function extendSaga<Input, Earlier, const Own extends Linked<Own, keyof E
   base: Saga<Input, Earlier>,
   steps: Own,
 ): Saga<Input, Earlier & Own> {
-  const added = defineSteps(base.name, steps as Steps, base.defaults)
+  const added = defineSteps(base.name, steps, base.defaults)
   throwIfAny(
     added
       .filter(({ name }) => Object.hasOwn(base.steps as Steps, name))

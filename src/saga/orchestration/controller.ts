@@ -69,6 +69,7 @@ export class Controller implements Part {
   }
 
   async release(): Promise<void> {
+    for (const drive of this.#drives.values()) drive.stopAt(0)
     await Promise.all([this.#starting.worker.resign(), this.#news?.stop()])
   }
 

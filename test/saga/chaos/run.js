@@ -19,7 +19,9 @@ const { values } = parseArgs({
 const [size, seed] = [Number(values.size), Number(values.seed)]
 
 const directory = mkdtempSync(join(tmpdir(), 'cqlform-chaos-'))
-const cluster = new LocalCluster({ directory, network: await claimFreeNetwork(), nodes: 3, fast: false })
+// The optimising compiler would take more of a small machine than it gives back to nodes that keep restarting.
+const jvmFlags = ['-XX:TieredStopAtLevel=1']
+const cluster = new LocalCluster({ directory, network: await claimFreeNetwork(), nodes: 3, fast: false, jvmFlags })
 const [nats, postgres] = await Promise.all([startNats(), startPostgres()])
 const cleanUp = () => Promise.all([cluster.destroy(), nats.destroy(), postgres.destroy()])
 for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => cleanUp().finally(() => process.exit(1)))
