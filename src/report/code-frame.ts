@@ -8,7 +8,7 @@ export type SourceLines = (file: string) => readonly string[] | undefined
 
 const LONGEST_LINE = 160
 const GUTTER = 12
-const MAY_HOLD_A_SECRET = /\bpassword\b\s*(?:[=:]\s*)?['"`$]/i
+const MAY_HOLD_A_SECRET = /(?:password|passphrase|secret)\w*\s*(?:[=:]\s*)?['"`$]/i
 
 /** The line of a location, with the place underlined. */
 export function codeFrame(at: SourceLocation, source: SourceLines, { paint, width }: Style): string | undefined {

@@ -10,7 +10,10 @@ export function explainCommand(name: string): string {
 
 /** The message, after the name of its object if it does not hold that itself. */
 export function aboutObject({ message, object }: Pick<Diagnostic, 'message' | 'object'>): string {
-  return object && !message.includes(object) ? `${object}: ${message}` : message
+  if (!object) return message
+  const parts = message.split(object)
+  const holdsName = parts.slice(1).some((after, at) => !/^\w/.test(after) && !/\w$/.test(parts[at] ?? ''))
+  return holdsName ? message : `${object}: ${message}`
 }
 
 export function diagnosticText(error: Diagnostic, style: Style, frame?: Framer): string {

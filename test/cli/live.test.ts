@@ -1,9 +1,11 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { AFTER, BEFORE } from '../report/plans.js'
 import { freshKeyspace } from '../support/cassandra.js'
-import { runCli, startCli } from '../support/cli.js'
+import { BIN, built, plainEnvironment, runCli, startCli } from '../support/cli.js'
 import { parseOutput } from '../support/output-schema.js'
 import { startProxy } from '../support/proxy.js'
 import { tempFolder } from '../support/shared.js'
@@ -93,6 +95,17 @@ test('what pull writes plans empty, and it overwrites only when told to', async 
   for (const path of ['out', 'pulled.ts']) expect((await run(`plan ${path} --prune --detailed-exitcode`)).code).toBe(0)
 })
 
+test("--ignore adds to the config's patterns, so --prune spares both", async () => {
+  const { run, json } = await project({
+    'v1.cql': AFTER,
+    'v2.cql': 'CREATE TYPE address (street text, zip text);',
+    'cqlform.config.ts': "export default { ignore: ['us*'] }",
+  })
+  await run('apply v1.cql --yes')
+  const { steps } = await json('plan v2.cql --prune --ignore reviews')
+  expect(steps.filter(({ kind }) => kind === 'table').map(({ object }) => object.split('.')[1])).toEqual(['orders'])
+})
+
 test('a hold blocks apply until it is passed or lifted, and scripts run once', async () => {
   const { run, json } = await project({ 'v1.cql': BEFORE, 'data/1.seed.cql': 'INSERT INTO users (id) VALUES (1);' })
   expect((await json('hold --reason repairs')).placed).toMatchObject([{ reason: 'repairs' }])
@@ -103,6 +116,30 @@ test('a hold blocks apply until it is passed or lifted, and scripts run once', a
   expect((await run('hold --lift')).stdout).toContain('Lifted: ')
   expect((await run('history')).stdout).toContain('passed: urgent')
 })
+
+test.runIf(process.platform === 'linux')(
+  'on a terminal, apply shows the plan and writes only after a yes',
+  async () => {
+    const { options, tables } = await project({ 'v1.cql': BEFORE })
+    await built()
+    const answer = async (keys: string) => {
+      // util-linux's script gives the command a terminal.
+      const terminal = spawn('script', ['-qec', `'${BIN}' apply v1.cql`, '/dev/null'], {
+        cwd: options.cwd,
+        env: { ...plainEnvironment(), ...options.env, TERM: 'xterm' },
+      })
+      let screen = ''
+      terminal.stdout.on('data', (text) => (screen += text))
+      await expect.poll(() => screen).toMatch(/CREATE TABLE[^]*\[y\/N\]/)
+      terminal.stdin.write(keys)
+      return (await once(terminal, 'close'))[0]
+    }
+    for (const keys of ['\r', '\x03']) expect(await answer(keys)).toBe(1)
+    expect(await tables()).toEqual([])
+    expect(await answer('y\r')).toBe(0)
+    expect(await tables()).toEqual(['orders', 'users'])
+  },
+)
 
 async function runnerStuckOnItsFirstStatement() {
   const context = await project({ 'v1.cql': BEFORE })

@@ -32,6 +32,7 @@ test.each([
   "CREATE ROLE a WITH PASSWORD = 'hunter2' oops",
   "create user a with password 'hunter2' oops",
   "{ password: 'hunter2', oops }",
+  "new Provider({ secretAccessKey: 'hunter2' oops",
 ])('shows no line that may hold a password: %s', (line) => expect(frameOf(line, 'oops')).toBeUndefined())
 
 test('a column named password is no secret', () => {

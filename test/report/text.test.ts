@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest'
+import { aboutObject } from '../../src/report/diagnostics.js'
 import { planDocument } from '../../src/report/document.js'
 import { planMarkdown } from '../../src/report/markdown.js'
 import { columns, PLAIN, styleOf } from '../../src/report/style.js'
@@ -49,6 +50,14 @@ test('a run that stopped says what became of each statement, and repeats no erro
   expect(text.match(/^Error: .*/gm)).toEqual(['Error: It broke.'])
   expect(text).toContain('careful')
   expect(text).toContain('Apply failed: 1 applied, 1 unknown and 1 skipped.')
+})
+
+test.each([
+  ['t', 'It is not declared.', 't: It is not declared.'],
+  ['shop.t', 'It needs shop.t2.', 'shop.t: It needs shop.t2.'],
+  ['shop.t', 'The table shop.t needs shop.t2.', 'The table shop.t needs shop.t2.'],
+])('a message about %s names it once: %s', (object, message, shown) => {
+  expect(aboutObject({ object, message })).toBe(shown)
 })
 
 test('a flag to copy is quoted for the shell', () => {

@@ -4,6 +4,7 @@ import {
   connectionFlags,
   detailedExitcodeFlag,
   durationOf,
+  formatFlag,
   formatOf,
   ownershipFlags,
   pathArgs,
@@ -34,6 +35,7 @@ export class Status extends BaseCommand {
     ...ownershipFlags,
     ...schemaFlags,
     ...connectionFlags,
+    format: formatFlag,
   })
 
   async run(): Promise<void> {

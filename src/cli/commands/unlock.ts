@@ -25,8 +25,13 @@ export class Unlock extends BaseCommand {
         return this.agrees('Release it?')
       },
     })
-    if (result.left.length > 0) process.exitCode = 1
-    this.show(result, (safe, style) =>
+    const errors = result.left.map(({ keyspace }) => ({
+      code: 'not-confirmed',
+      object: keyspace,
+      message: 'The lease was not released: that was declined, or it changed hands meanwhile.',
+    }))
+    if (errors.length > 0) process.exitCode = 1
+    this.show({ ...result, errors }, (safe, style) =>
       paragraphs([
         headerText(safe, style),
         lines([
