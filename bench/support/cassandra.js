@@ -9,7 +9,8 @@ import { LocalCluster } from '../../dist/dev/local-cluster.js'
 /** Runs `work` with a local cluster that flushes as servers do by default, then destroys it. */
 export async function withCluster(options, work) {
   const directory = await mkdtemp(join(tmpdir(), 'cqlform-bench-'))
-  const cluster = new LocalCluster({ directory, network: await claimFreeNetwork(), fast: false, ...options })
+  const network = process.env.CQLFORM_BENCH_NETWORK ?? (await claimFreeNetwork())
+  const cluster = new LocalCluster({ directory, network, fast: false, ...options })
   try {
     await cluster.start()
     return await work(cluster)
@@ -19,7 +20,7 @@ export async function withCluster(options, work) {
 }
 
 /** Runs `work({ host, keyspace, client })` in a new keyspace: on `host`, or else on a node of its own. */
-export async function withKeyspace(work, host = process.env.CQLFORM_BENCH_HOST) {
+export async function withKeyspace(work, host = process.env.CQLFORM_BENCH_HOST?.split(',')[0]) {
   if (!host) return withCluster({}, ({ hosts }) => withKeyspace(work, hosts[0]))
   const client = new Client({
     contactPoints: [host],

@@ -22,7 +22,11 @@ export async function measure(contenders, { check, count, rounds = 9, warmUps = 
       entry.count = count ?? Math.ceil(Math.min(entry.count * 50, roundMs / each))
     }
   }
-  return Object.fromEntries(entries.map(({ name, times }) => [name, times.sort((a, b) => a - b)[times.length >> 1]]))
+  return Object.fromEntries(entries.map(({ name, times }) => [name, median(times)]))
+}
+
+export function median(values) {
+  return values.toSorted((a, b) => a - b)[values.length >> 1]
 }
 
 /** Calls `operation(index)` `count` times with `width` calls in flight, and returns the last result. */

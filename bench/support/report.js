@@ -17,7 +17,7 @@ export function formatTime(milliseconds) {
 export function report(title, times, { target, floors = [] } = {}) {
   console.log(`\n${title}`)
   for (const [name, time] of Object.entries(times)) {
-    const rate = `${Math.round(1000 / time).toLocaleString('en')}/s`
+    const rate = time < 10 ? `${Math.round(1000 / time).toLocaleString('en')}/s` : ''
     const ratio = `${(time / times.cqlform).toFixed(2)}x`
     console.log(`  ${name.padEnd(30)}${formatTime(time).padStart(10)}${rate.padStart(15)}${ratio.padStart(10)}`)
   }

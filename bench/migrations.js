@@ -1,0 +1,91 @@
+// `apply` beside the other migration tools, as whole processes. While tuning, narrow it:
+// node bench/migrations.js --nodes 3 --job widen --peer charybdis --rounds 9
+import { join } from 'node:path'
+import { parseArgs } from 'node:util'
+import { statementsOf, timeChange, timeNoChange } from './migrations/contest.js'
+import { generatedSchema } from './migrations/schemas.js'
+import { withServer } from './migrations/server.js'
+import { charybdis } from './migrations/tools/charybdis.js'
+import { cqlengine } from './migrations/tools/cqlengine.js'
+import { cqlform } from './migrations/tools/cqlform.js'
+import { expressCassandra } from './migrations/tools/express-cassandra.js'
+import { flyway, golangMigrate } from './migrations/tools/script-runners.js'
+import { install } from './support/install.js'
+import { formatTime, report, verdict } from './support/report.js'
+
+const list = { type: 'string', multiple: true }
+const { values: only } = parseArgs({ options: { nodes: list, job: list, peer: list, rounds: { type: 'string' } } })
+const isAsked = (kind, name) => only[kind]?.includes(String(name)) ?? true
+
+const floor = { name: 'floor' }
+const peers = [charybdis, expressCassandra, cqlengine, golangMigrate, flyway].filter(
+  ({ name, recipe }) => isAsked('peer', name) && install(name, recipe),
+)
+const quickPeers = peers.filter(({ isSlowEverywhere }) => !isSlowEverywhere)
+
+const small = generatedSchema({ types: 10, tables: 20 })
+const widened = generatedSchema({ types: 10, tables: 20, widened: 10 })
+const changes = [
+  { name: 'create', title: 'Create 10 types and 20 tables', to: small, peers },
+  { name: 'widen', title: 'Add 3 columns to 10 tables', from: small, to: widened, peers },
+  ...cadenceChanges(process.env.CQLFORM_CORPUS),
+  { name: '300', title: '300 statements', to: generatedSchema({ types: 100, tables: 200 }), peers: [], isLong: true },
+]
+
+function cadenceChanges(corpus) {
+  if (!corpus) {
+    console.log("Skipping Cadence's schemas: there is no --corpus FOLDER.")
+    return []
+  }
+  const [from, to] = ['history/v1.2.10', 'cadence'].map((release) => join(corpus, 'cadence', release, 'schema.cql'))
+  return [
+    { name: 'cadence', title: "Create Cadence's schema", to, peers: quickPeers },
+    { name: 'upgrade', title: 'Upgrade Cadence from 1.2.10', from, to, peers: quickPeers, altersTypes: true },
+  ]
+}
+
+function judge(ratio, what, target) {
+  verdict(`${ratio.toFixed(2)} times ${what}, for a target of at most ${target}`, ratio <= target)
+}
+
+async function compareChange(server, nodes, job, idleMs) {
+  const able = job.peers.filter((peer) => !peer.cannot?.(job))
+  const usual = Number(only.rounds ?? (job.isLong || nodes > 1 ? 3 : 5))
+  const roundsOf = (tool) => (tool.isSlowEverywhere || (tool.isSlowOnClusters && nodes > 1) ? 1 : usual)
+  const times = await timeChange(server, [floor, cqlform, ...able], job, roundsOf)
+  const { length } = await statementsOf('any', job.to, job.from)
+  report(`${job.title} (${length} statements), on ${nodes === 1 ? 'one node' : `${nodes} nodes`}`, times)
+  for (const peer of job.peers) if (!able.includes(peer)) console.log(`  ${peer.name} is left out: ${peer.cannot(job)}`)
+  if (job.isLong) judge(times.cqlform / times.floor, 'the floor', nodes === 1 ? 1.1 : 1.25)
+  else if (nodes === 1) {
+    const what = `the floor, after taking off ${formatTime(idleMs)} for a run with nothing to do`
+    judge((times.cqlform - idleMs) / times.floor, what, 1.1)
+  } else if (able.length > 0)
+    judge(times.cqlform / Math.min(...able.map(({ name }) => times[name])), 'the fastest peer', 0.5)
+}
+
+async function compareNoChange(server, title, file, tools, targets) {
+  const times = await timeNoChange(server, [cqlform, ...tools], file, Number(only.rounds ?? 11))
+  report(title, times)
+  for (const [name, target] of Object.entries(targets))
+    if (name in times) judge(times.cqlform / times[name], name, target)
+  return times.cqlform
+}
+
+for (const nodes of [1, 3].filter((count) => isAsked('nodes', count))) {
+  await withServer({ nodes }, async (server) => {
+    // The servers' JVMs are slow until they have compiled what a run needs.
+    await timeChange(server, [floor, cqlform], changes[1], () => 2)
+    const title = `Nothing to do, 30 objects, on ${nodes === 1 ? 'one node' : `${nodes} nodes`}`
+    const idleMs = await compareNoChange(server, title, small, quickPeers, { 'express-cassandra': 1.25 })
+    for (const job of changes) if (isAsked('job', job.name)) await compareChange(server, nodes, job, idleMs)
+    if (nodes > 1 || !isAsked('job', '1000')) return
+    await compareNoChange(
+      server,
+      'Nothing to do, 1,000 objects, on one node',
+      generatedSchema({ types: 500, tables: 500 }),
+      peers.filter(({ readsNoSchema }) => !readsNoSchema),
+      { 'express-cassandra': 0.5, charybdis: 0.5, cqlengine: 1 },
+    )
+  })
+}
