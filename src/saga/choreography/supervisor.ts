@@ -1,12 +1,10 @@
-import { hash } from 'node:crypto'
 import type { Call } from '../core/decide.js'
 import type { Host, Part } from '../running/host.js'
 import { failureReport } from '../running/invoke.js'
 import { silenceEndsAt, UNANSWERED } from '../running/silence.js'
-import { sweep } from '../running/sweep.js'
+import { sharesOf, sweep } from '../running/sweep.js'
 import { Worker } from '../running/worker.js'
 import type { RunRecord } from '../store/runs.js'
-import type { WorkerRow } from '../store/workers.js'
 import { advance, outcomeToAnnounce, publish } from './advance.js'
 
 /** Watches every choreographed run, and acts when a service has been silent for too long or an operator has asked. */
@@ -41,15 +39,10 @@ export class Supervisor implements Part {
     const host = this.#host
     const { id } = await this.#worker.tenure()
     const workers = await host.tables.workers.list()
-    const supervisors = workers.filter((worker) => worker.role === 'supervisor' && worker.isAlive)
-    // Sharing out only saves work: two supervisors that look at one run reach the same decisions.
-    const isMine = (starter: WorkerRow): boolean => {
-      const share = hash('sha256', starter.id, 'buffer').readUInt32BE() % supervisors.length
-      return (supervisors[share]?.id ?? id) === id
-    }
+    const isMine = sharesOf(id, 'supervisor', workers)
     const isNudged = this.#isNudged
     this.#isNudged = false
-    const watched = workers.filter((worker) => worker.role !== 'controller' && isMine(worker))
+    const watched = workers.filter((worker) => worker.role !== 'controller' && isMine(worker.id))
     this.#quietUntil = await sweep(host, watched, isNudged ? new Map<string, number>() : this.#quietUntil, {
       reads: () => true,
       // Most runs are over before they are old enough to be read.

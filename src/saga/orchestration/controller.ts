@@ -6,7 +6,7 @@ import { graphSource } from '../running/graphs.js'
 import type { Host, Part } from '../running/host.js'
 import type { LocalSteps } from '../running/local-steps.js'
 import { type Begun, type Starting, storeRun } from '../running/starting.js'
-import { sweep } from '../running/sweep.js'
+import { sharesOf, sweep } from '../running/sweep.js'
 import type { Tenure } from '../running/tenure.js'
 import { Worker } from '../running/worker.js'
 import { ownerOf, type RunRecord } from '../store/runs.js'
@@ -85,15 +85,18 @@ export class Controller implements Part {
     const workers = await this.#host.tables.workers.list()
     const others = new Set(workers.filter(({ id, isAlive }) => isAlive && id !== tenure.id).map(({ id }) => id))
     const starting = new Set(this.#starts.values())
+    const isMine = sharesOf(tenure.id, 'controller', workers)
     const controllers = workers.filter(({ role }) => role === 'controller')
     this.#owners = await sweep(this.#host, controllers, this.#owners, {
       reads: ({ id }) => !others.has(id),
       skips: ({ key }, owner) =>
-        this.#drives.has(key) || starting.has(key) || (owner !== undefined && others.has(owner)),
-      attend: async (record) => {
+        !tenure.holds() || this.#drives.has(key) || starting.has(key) || (owner !== undefined && others.has(owner)),
+      attend: async (record, lastOwner) => {
         if (record.header.mode !== 'orchestrated') return undefined
         const owner = ownerOf(record)
-        if (owner === tenure.id || (await this.#isDead(owner, workers))) await this.#adopt(tenure, record)
+        // Another controller's share is left to it for one sweep, so that they do not all contend for each run.
+        const isDue = isMine(record.key) || owner === lastOwner
+        if (owner === tenure.id || (isDue && (await this.#isDead(owner, workers)))) await this.#adopt(tenure, record)
         return owner
       },
     })
@@ -109,7 +112,7 @@ export class Controller implements Part {
     const host = this.#host
     const { key, graph } = record
     const isTaken = (): boolean => this.#drives.has(key) || [...this.#starts.values()].includes(key)
-    if (ownerOf(record) === tenure.id && isTaken()) return
+    if (!tenure.holds() || (ownerOf(record) === tenure.id && isTaken())) return
     const lacking = graph.find(({ name, joined }) => !this.#steps.has(name) && !(joined && host.hasChannel))
     if (lacking) {
       const message = `the run "${key}" has the step "${lacking.name}", which this process cannot call.`

@@ -1,7 +1,8 @@
+import { hash } from 'node:crypto'
 import pLimit from 'p-limit'
 import type { Entry } from '../store/journal.js'
 import { hasEnded, type RunRecord } from '../store/runs.js'
-import type { WorkerRow } from '../store/workers.js'
+import type { Role, WorkerRow } from '../store/workers.js'
 import type { Host } from './host.js'
 
 const AT_ONCE = 32
@@ -14,9 +15,15 @@ export interface Sweeper<Memory> {
   /** Whether what was remembered of the entry last time makes it safe to skip. */
   skips(entry: Entry, memory: Memory | undefined): boolean
   /** Looks after a live run, and says what to remember of it. */
-  attend(record: RunRecord): Promise<Memory | undefined>
+  attend(record: RunRecord, memory: Memory | undefined): Promise<Memory | undefined>
   /** Called before an ended run leaves the journal. */
   beforeSettling?(record: RunRecord): Promise<unknown>
+}
+
+/** Shares things out among the live workers of a role. It only saves work, so they need not agree. */
+export function sharesOf(id: string, role: Role, workers: readonly WorkerRow[]): (name: string) => boolean {
+  const peers = workers.filter((worker) => worker.role === role && worker.isAlive)
+  return (name) => (peers[hash('sha256', name, 'buffer').readUInt32BE() % peers.length]?.id ?? id) === id
 }
 
 /** Goes through journal pages, clears away what is over, and returns what to remember for the next sweep. */
@@ -34,7 +41,7 @@ export async function sweep<Memory>(
     if (host.phase !== 'open') return undefined
     if (sweeper.skips(entry, memories.get(entry.id))) return memories.get(entry.id)
     const record = await runs.load(entry.key)
-    if (record && !hasEnded(record)) return sweeper.attend(record)
+    if (record && !hasEnded(record)) return sweeper.attend(record, memories.get(entry.id))
     if (record) await sweeper.beforeSettling?.(record)
     if (record || !worker.isAlive || entry.writtenAt < Date.now() - ORPHAN_AGE_MS) host.settler.settle(entry, record)
     return undefined

@@ -22,7 +22,7 @@ async function unreliably(send) {
 const broker = await natsChannel({ servers: nats })
 const publish = (topic, message, id) => unreliably((isCopy) => broker.publish(topic, message, isCopy ? `${id}+` : id))
 const client = new Client({ contactPoints: hosts, localDataCenter: 'datacenter1', protocolOptions: { maxVersion: 4 } })
-const sagas = await connectSagas({ client, keyspace, channel: { ...broker, publish }, lease: '5s' })
+const sagas = await connectSagas({ client, keyspace, channel: { ...broker, publish } })
 sagas.on('problem', ({ error }) => process.send({ problem: `${error.name}: ${error.message}`, stack: error.stack }))
 sagas.on('fact', ({ fact }) => fact.kind !== 'done' && process.send({ fact: fact.kind }))
 

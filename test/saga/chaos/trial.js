@@ -72,7 +72,7 @@ export async function trial({ mode, size, seed, cluster, nats, postgres, log }) 
       `killed ${role}`,
       () => pick(members.filter((each) => each.role === role)).kill(),
     ]),
-    ['paused a gateway past its lease', () => pick(members.slice(0, 2)).pause(9000)],
+    ['paused a gateway past its lease', () => pick(members.slice(0, 2)).pause(15_000)],
     ['killed the broker', () => nats.kill().then(() => sleep(1000).then(() => nats.start()))],
   ]
   const isBuying = () => unsent.length > 0 || inFlight.size > 0
