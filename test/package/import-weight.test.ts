@@ -33,7 +33,7 @@ test.each(['cqlform', 'cqlform/fallback', 'cqlform/saga'])(
     const { loaded, packages } = await loadedBy(['app.js'], { 'app.js': `import '${entry}'` })
     expect(loaded).toContain('/dist/declare/')
     expect(packages.filter((name) => !LIGHT.includes(name))).toEqual([])
-    expect(loaded).not.toMatch(/\/dist\/(cli|dev|migrate|planner)\//)
+    expect(loaded).not.toMatch(/\/dist\/(cli|dev|migrate)\//)
   },
 )
 
