@@ -18,14 +18,22 @@ const OWN_CODE = fileURLToPath(new URL('..', import.meta.url))
 export async function importModule(file: string, show: ShowPath = fromHere): Promise<Record<string, unknown>> {
   try {
     const path = await realpath(file)
-    // `require` loads jiti about 60 ms sooner than `import` does.
-    const { createJiti } = createRequire(import.meta.url)('jiti') as typeof Jiti
-    // By default jiti may keep compiled code in the temporary folder, where other users could change it.
-    const fsCache = join(cacheDirectory(), 'modules')
-    const jiti = createJiti(path, { fsCache, moduleCache: false, tsconfigPaths: true, ...(await ownModulesFor(path)) })
-    return await unlessAbandoned(jiti.import(path))
+    return await unlessAbandoned((await loaderFor(path)).import(path))
   } catch (error) {
     throw new CqlformError(explain(error, file, show), [], { cause: error })
+  }
+}
+
+async function loaderFor(path: string): Promise<Jiti.Jiti> {
+  // `require` loads jiti much sooner than `import` does.
+  const { createJiti } = createRequire(import.meta.url)('jiti') as typeof Jiti
+  // By default jiti may keep compiled code in the temporary folder, where other users could change it.
+  const options = { fsCache: join(cacheDirectory(), 'modules'), moduleCache: false, ...(await ownModulesFor(path)) }
+  try {
+    return createJiti(path, { ...options, tsconfigPaths: true })
+  } catch {
+    // A tsconfig.json may extend a development dependency, which a release pipeline has not installed.
+    return createJiti(path, options)
   }
 }
 

@@ -99,5 +99,15 @@ async function followTable(
     trustedUntil = askedAt + TRUSTED_MS
     return bound.codec
   })
-  return () => (performance.now() < trustedUntil ? bound.codec : check())
+  let renewing = 0
+  return () => {
+    const left = trustedUntil - performance.now()
+    if (left <= 0) return check()
+    // Steady traffic renews the trust ahead of time, and so never waits. A failure shows once the trust has run out.
+    if (left < TRUSTED_MS / 2 && renewing !== trustedUntil) {
+      renewing = trustedUntil
+      check().catch(() => undefined)
+    }
+    return bound.codec
+  }
 }

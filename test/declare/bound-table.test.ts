@@ -120,7 +120,7 @@ describe.each(serverVersions)('a bound table on Cassandra %s', (version) => {
     await client.execute(`ALTER TYPE ${keyspace}.owner ADD middle text`)
     await writeAndRead()
     await client.execute(`DROP TABLE ${bound.name}`)
-    await expect(bound.encodeRow(row)).rejects.toThrow(/people does not exist/)
+    await expect.poll(() => bound.encodeRow(row).catch(String)).toMatch(/people does not exist/)
     await client.execute(`DROP TYPE ${keyspace}.owner`)
     await client.execute(`CREATE TYPE ${keyspace}.owner (last text, first text)`)
     await client.execute(`CREATE TABLE ${bound.name} (id int PRIMARY KEY, name frozen<owner>)`)

@@ -57,6 +57,15 @@ describe('a schema module', () => {
     expect(await load({ [name]: text }, [name])).toEqual({ keys: ['table:shop.a', 'type:shop.point'], errors: [] })
   })
 
+  it.each([
+    ['{ "compilerOptions": { "paths": { "@app/*": ["./src/*"] } } }', '@app/point'],
+    ['{ "extends": "@tsconfig/not-installed" }', './src/point.js'],
+  ])('loads beside the tsconfig.json %s', async (tsconfig, from) => {
+    const schema = `${IMPORTS}import { Point } from '${from}'\nexport const a = ${tableOf('a')}`
+    const files = { 'tsconfig.json': tsconfig, 'schema.ts': schema, 'src/point.ts': `${IMPORTS}export ${POINT}` }
+    expect(await load(files)).toEqual({ keys: ['table:shop.a', 'type:shop.point'], errors: [] })
+  })
+
   it('fails the command if it waits for ever', async () => {
     const cwd = tempFolder({ 'schema.ts': 'export const a = await new Promise(() => {})' })
     const { code, stdout, stderr } = await runCli(['validate', 'schema.ts'], { cwd })
