@@ -84,6 +84,10 @@ describe('finding the config', () => {
     expect(settings.paths).toBeUndefined()
   })
 
+  test('outside any package, only the working folder is searched', async () => {
+    expect((await loadConfig({ cwd: join(tempFolder(files), 'src') })).paths).toBeUndefined()
+  })
+
   test('one that was named must exist', async () => {
     await expect(loadConfig({ cwd: tempFolder(), file: 'other.ts' })).rejects.toThrow('There is no config at other.ts')
   })
