@@ -20,6 +20,9 @@ export function textOf(cell: unknown): string {
 
 const CLOSE_MS = 500
 
+/** Whatever defaults the user gave the driver, our requests are sent once and as text. */
+const PLAIN = { prepare: false, isIdempotent: false }
+
 /** An open connection to a cluster. Nothing is ever retried behind the caller's back. */
 export class Session {
   constructor(
@@ -32,7 +35,7 @@ export class Session {
     const rows: Row[] = []
     let pageState: string | undefined
     do {
-      const page = await this.client.execute(cql, params, { ...options, prepare: false, pageState })
+      const page = await this.client.execute(cql, params, { ...options, ...PLAIN, pageState })
       for (const row of page.rows ?? []) rows.push(row)
       pageState = page.pageState
     } while (pageState)
@@ -42,7 +45,7 @@ export class Session {
   /** Options that send a request to one node and to no other. */
   pinnedTo(hostId: string): QueryOptions {
     const host = this.routing.host(hostId)
-    if (host) return { host }
+    if (host) return { host, ...PLAIN }
     throw Object.assign(new Error(`Node ${hostId} has left.`), { name: 'NoHostAvailableError', info: '' })
   }
 

@@ -51,8 +51,15 @@ describe('data scripts', () => {
     expect((await site.apply(LOG, { scripts })).outcome).toBe('unchanged')
     expect(await ran()).toEqual(['a;', 'c'])
     expect((await history(site.base)).entries.filter(({ action }) => action === 'script')).toHaveLength(2)
-    await site.apply(LOG, { scripts, project: 'other', markRun: ['3-b.backfill.cql'] })
-    expect(await ran()).toEqual(['a;', 'c', 'a;', 'c'])
+  })
+
+  it('are per project, but do not run again when a project gains or loses its name', async () => {
+    const { site, scripts, ran } = await withScripts({ '1.seed.cql': note('a') })
+    for (const project of ['one', 'two', 'one']) await site.apply(LOG, { scripts, project })
+    expect(codes(await site.attempt(LOG, { scripts }))).toEqual(['script-ran-elsewhere'])
+    await site.apply(LOG, { scripts, markRun: ['all'] })
+    expect(codes(await site.attempt(LOG, { scripts, project: 'three' }))).toEqual(['script-ran-elsewhere'])
+    expect(await ran()).toEqual(['a', 'a'])
   })
 
   it('run a backfill between the addition and the drop', async () => {

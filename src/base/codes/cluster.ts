@@ -59,6 +59,8 @@ export const clusterCodes = {
     'A data script has changed since it ran. Restore it and put the change in a new script, accept the edit with `--mark-run NAME`, or run it again with `--rerun NAME`.',
   'script-unfinished':
     'A data script failed or was interrupted, so it may have done part of its work. Run it again from the start with `--rerun NAME`, or record it as done with `--mark-run NAME`.',
+  'script-ran-elsewhere':
+    'The very same script has run in this keyspace with a project name where you give none, or the reverse. If the project has only gained or lost its name, record its scripts with `--mark-run`. If it is another project, use `--rerun NAME`.',
   'script-failed':
     'A data script threw, or the server refused one of its statements. Later scripts, and drops, were skipped. The next `apply` asks for `--rerun` or `--mark-run`.',
   'invalid-argument': 'An option is missing, or names something that does not exist. The message says which.',

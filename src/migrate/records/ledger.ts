@@ -7,6 +7,8 @@ import type { SchemaObject } from '../../model/schema.js'
 import type { Hold, Holder } from '../results.js'
 import { HolderRecord, HoldRecord, ObjectRecord, open, ScriptRecord } from './formats.js'
 
+const SCRIPT_PREFIX = 'script:'
+
 /** The names of the rows that hold records. */
 export const ROW = {
   hold: 'hold',
@@ -14,7 +16,7 @@ export const ROW = {
   replication: 'replication',
   object: (key: string): string => `object:${key}`,
   building: (key: string): string => `building:${key}`,
-  script: (project: string | undefined, name: string): string => `script:${project ?? ''}/${name}`,
+  script: (project: string | undefined, name: string): string => `${SCRIPT_PREFIX}${project ?? ''}/${name}`,
 }
 
 /** One keyspace's records. */
@@ -68,6 +70,11 @@ export class Ledger {
   scripts(project: string | undefined): Map<string, ScriptRecord> {
     const all = this.rows(ROW.script(project, '')).map(({ name, text }) => [name, open(ScriptRecord, text)] as const)
     return new Map(all.sort(([, a], [, b]) => Date.parse(a.at) - Date.parse(b.at)))
+  }
+
+  /** The names of the projects that have records of scripts. The unnamed one is `undefined`. */
+  get projectsWithScripts(): Set<string | undefined> {
+    return new Set(this.rows(SCRIPT_PREFIX).map(({ name }) => name.slice(0, name.indexOf('/')) || undefined))
   }
 
   /** The rows whose names begin so, named by the rest. */

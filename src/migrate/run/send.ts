@@ -83,7 +83,7 @@ export class Sender {
     const elapsed = stopwatch()
     const execute = async (): Promise<string[] | undefined> => {
       await this.sending.leases.get(targetOf(step.change).keyspace)?.confirm()
-      const options = { ...session.pinnedTo(hostId), readTimeout: settings.statementMs, isIdempotent: false }
+      const options = { ...session.pinnedTo(hostId), readTimeout: settings.statementMs }
       return (await session.client.execute(step.cql, [], options)).info.warnings
     }
     try {

@@ -28,6 +28,10 @@ export function scheduleScripts(whole: Project, ledger: Ledger, isNew: boolean):
   const absent = [...records].filter(([name]) => !present.has(name))
   // A file that was only renamed must not run again.
   const byChecksum = new Map(absent.flatMap(([, record]) => record.checksums.map((checksum) => [checksum, record])))
+  // A project that has gained or lost its name must not run everything again.
+  const aliases = [...ledger.projectsWithScripts]
+    .filter((other) => (other === undefined) !== (project === undefined))
+    .map((other) => ({ other, records: ledger.scripts(other) }))
   const isMarked = (name: string): boolean => markRun.includes(name) || markRun.includes('all')
   let deferral = options.deferBackfills ? 'Backfills are deferred.' : undefined
 
@@ -44,6 +48,8 @@ export function scheduleScripts(whole: Project, ledger: Ledger, isNew: boolean):
     if (isDone) return undefined
     if (isMarked(name)) return { action: 'mark', reason: 'It is recorded as run, as asked.' }
     if (record) return needsChoice(script, record)
+    const alias = aliases.find((each) => each.records.get(name)?.checksums.includes(checksum))
+    if (alias) return ranElsewhere(script, alias.other)
     if (kind === 'backfill' && isNew) return { action: 'mark', reason: 'A new keyspace has nothing to backfill.' }
     return kind === 'backfill' && deferral ? { action: 'defer', reason: deferral } : { action: 'run' }
   }
@@ -60,7 +66,7 @@ export function scheduleScripts(whole: Project, ledger: Ledger, isNew: boolean):
     if ('action' in verdict && verdict.action === 'run') errors.push(...checkScript(script, whole))
     const isLeft =
       'code' in verdict
-        ? verdict.code === 'script-unfinished'
+        ? verdict.code !== 'script-edited'
         : verdict.action === 'defer' || (verdict.action === 'run' && targets?.length)
     if (kind === 'backfill' && isLeft) holdingDrops.push(name)
   }
@@ -99,5 +105,14 @@ export function needsChoice({ name, file }: Script, { state, user, at }: ScriptR
     object: name,
     message: `${file} ${state === 'failed' ? 'failed' : 'was interrupted'} (${user}, ${at}), and may have done part of its work.`,
     fix: `Run it again from the start with --rerun ${name}, or record it as done with --mark-run ${name}.`,
+  }
+}
+
+function ranElsewhere({ name, file }: Script, project: string | undefined): Diagnostic {
+  return {
+    code: 'script-ran-elsewhere',
+    object: name,
+    message: `${file} has already run in this keyspace, ${project ? `for the project ${project}` : 'with no project name'}.`,
+    fix: `If that was this project, check --project, or record it with --mark-run ${name}. If not, --rerun ${name}.`,
   }
 }
