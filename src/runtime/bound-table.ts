@@ -93,10 +93,9 @@ async function followTable(
   const selectId = new PreparedStatement<'id'>(client, query, { consistency: 'localOne' })
   let trustedUntil = 0
   const check = sharedRun(async () => {
-    const askedAt = performance.now()
     const row = await selectId.first([textCell(name.keyspace), textCell(name.name)])
     if (row?.id?.toString('hex') !== bound.live.id?.replaceAll('-', '')) bound = await compile()
-    trustedUntil = askedAt + TRUSTED_MS
+    trustedUntil = performance.now() + TRUSTED_MS
     return bound.codec
   })
   let renewing = 0
