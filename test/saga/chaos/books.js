@@ -12,7 +12,8 @@ export async function openBooks(postgres, prefix, size, random) {
   for (const [name, { tables }] of Object.entries(services)) {
     await postgres.run('psql', postgres.url(), '-c', `CREATE DATABASE ${prefix}_${name}`)
     urls[name] = postgres.url(`${prefix}_${name}`)
-    pools[name] = new pg.Pool({ connectionString: urls[name] })
+    // An interrupted run stops the server under its idle connections.
+    pools[name] = new pg.Pool({ connectionString: urls[name] }).on('error', () => {})
     await pools[name].query(`${tables}; ${postgresMarkers(pools[name]).createTable}`)
   }
   // Some customers run out of money, and one in twenty is blocked.

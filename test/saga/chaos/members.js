@@ -19,6 +19,8 @@ export class Member {
         const argument = JSON.stringify({ ...settings, seed: settings.seed * 1000 + life })
         const child = (this.#child = fork(PROGRAM, [argument], {
           execArgv: [],
+          // In a session of its own, as the Cassandra nodes are, or the scheduler gives all members one node's share.
+          detached: true,
           stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
         }))
         let log = ''
@@ -26,7 +28,6 @@ export class Member {
         child.on('message', (message) => (message.ready ? (this.isReady = true) : onMessage(message)))
         const [, signal] = await once(child, 'close')
         if (this.isReady && signal !== 'SIGKILL') this.crashes.push(log)
-        this.lastLog = log
         this.isReady = false
         onExit(this)
         await sleep(200)
@@ -39,6 +40,7 @@ export class Member {
   }
 
   kill() {
+    this.isReady = false
     this.#child.kill('SIGKILL')
   }
 

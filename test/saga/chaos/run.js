@@ -23,7 +23,7 @@ const directory = mkdtempSync(join(tmpdir(), 'cqlform-chaos-'))
 const jvmFlags = ['-XX:TieredStopAtLevel=1']
 const cluster = new LocalCluster({ directory, network: await claimFreeNetwork(), nodes: 3, fast: false, jvmFlags })
 const [nats, postgres] = await Promise.all([startNats(), startPostgres()])
-const cleanUp = () => Promise.all([cluster.destroy(), nats.destroy(), postgres.destroy()])
+const cleanUp = () => cluster.destroy().then(() => Promise.all([nats.destroy(), postgres.destroy()]))
 for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => cleanUp().finally(() => process.exit(1)))
 try {
   await cluster.start()

@@ -75,12 +75,14 @@ export async function trial({ mode, size, seed, cluster, nats, postgres, log }) 
     ['paused a gateway past its lease', () => pick(members.slice(0, 2)).pause(15_000)],
     ['killed the broker', () => nats.kill().then(() => sleep(1000).then(() => nats.start()))],
   ]
+  const areUp = () => until('the processes', () => members.every(({ isReady }) => isReady))
   const isBuying = () => unsent.length > 0 || inFlight.size > 0
   let blowsLeft = blows.length
   let hasKilledNode = false
   async function strike() {
     for (let round = []; unsent.length > 0 || blowsLeft > 0; blowsLeft--) {
-      await sleep(1000 + random() * 4000)
+      // A blow to a process that is still starting would test nothing.
+      await sleep(1000 + random() * 3000).then(areUp)
       if (round.length === 0) round = [...blows]
       const [[name, blow]] = round.splice(Math.floor(random() * round.length), 1)
       count(name)
@@ -122,7 +124,6 @@ export async function trial({ mode, size, seed, cluster, nats, postgres, log }) 
 
   let sagas
   try {
-    const areUp = () => until('the processes', () => members.every(({ isReady }) => isReady))
     await areUp()
     const [copiedAt] = await Promise.all([buy(), strike(), killNodes()])
     await areUp()
@@ -138,7 +139,7 @@ export async function trial({ mode, size, seed, cluster, nats, postgres, log }) 
 
     // New processes, so that no late copy of a call from before the loss is still on its way.
     for (const member of members) member.kill()
-    await sleep(100).then(areUp)
+    await areUp()
     await books.restoreBilling()
     const damage = await books.audit(sagas, outcomes)
     assert.deepEqual(damage.broken, [{ name: 'money adds up' }])
