@@ -1,3 +1,4 @@
+import { types } from 'cassandra-driver'
 import { describe, expect, it, vi } from 'vitest'
 import { history } from '../../src/migrate/history.js'
 import { hold } from '../../src/migrate/hold.js'
@@ -68,6 +69,25 @@ describe('while the lease is held', () => {
       'apply failed',
     ])
   })
+})
+
+it('takes one lease for each keyspace, in name order and at SERIAL', async () => {
+  const sites = [await fresh(), await fresh()]
+  const names = sites.map(({ keyspace }) => keyspace).sort()
+  const proxy = await proxyTo(sites[0].host)
+  const options = { hosts: [proxy.address], keyspace: undefined }
+  const cql = tables(...names.toReversed().map((name) => `${name}.a`))
+  await sites[0].apply(cql, options)
+  const claims = proxy.requests.filter(({ text }) => CLAIM.test(text))
+  expect(claims.map(({ text }) => /^UPDATE (\w+)/.exec(text)?.[1])).toEqual(names)
+  // With no timestamp after it, the serial consistency ends the frame.
+  expect(claims.map(({ frame }) => frame.readUInt16BE(frame.length - 2))).toEqual(
+    Array(2).fill(types.consistencies.serial),
+  )
+  const { entries } = await history(sites[0].options(cql, options))
+  expect(entries.map(({ statements }) => statements.map(({ object }) => object)).sort()).toEqual(
+    names.map((name) => [`${name}.a`]),
+  )
 })
 
 describe('when a reply is lost', () => {

@@ -152,8 +152,12 @@ it('ignores rows from before the keyspace was dropped and created again', async 
   await site.apply(tables('a'), { project: 'billing' })
   await hold({ ...site.base, reason: 'old' })
   const rows = await site.run('SELECT JSON * FROM $ks.cqlform_state')
+  const idOfTable = () =>
+    site.run("SELECT id FROM system_schema.tables WHERE keyspace_name = '$ks' AND table_name = 'cqlform_state'")
+  const id = await idOfTable()
   await site.run('DROP KEYSPACE $ks')
   await site.apply(tables('a'), { replication: { class: 'SimpleStrategy', replication_factor: 1 } })
+  expect(await idOfTable()).toEqual(id)
   // As a node that missed the drop would bring them back.
   for (const row of rows)
     await site.client.execute(`INSERT INTO ${site.keyspace}.cqlform_state JSON ?`, [row['[json]']])

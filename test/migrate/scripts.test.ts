@@ -1,11 +1,12 @@
 import { existsSync, renameSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { types } from 'cassandra-driver'
 import { describe, expect, it } from 'vitest'
 import type { ProgressEvent } from '../../src/migrate/events.js'
 import { history } from '../../src/migrate/history.js'
 import { status } from '../../src/migrate/status.js'
 import { tempFolder } from '../support/shared.js'
-import { codes, fates, fresh, latch } from './helpers.js'
+import { codes, fates, fresh, latch, proxyTo } from './helpers.js'
 
 const LOG = 'CREATE TABLE log (id int PRIMARY KEY, ran list<text>);'
 const OLD = `${LOG} CREATE TABLE users (id int PRIMARY KEY, mail text);`
@@ -80,6 +81,40 @@ describe('data scripts', () => {
       expect([after.steps.map(({ change }) => change.kind), await ran()]).toEqual([['DropColumns'], ['fill']])
     },
   )
+
+  it('come before a change of replication, and do not run again after it', async () => {
+    const { site, scripts, ran } = await withScripts({ '1.backfill.cql': note('a') }, LOG)
+    const order: string[] = []
+    const options = {
+      scripts,
+      replication: { class: 'NetworkTopologyStrategy', datacenter1: 1 },
+      allow: ['changes-replication'],
+    }
+    await site.apply(OLD, {
+      ...options,
+      onProgress: (event) =>
+        'step' in event ? order.push(event.step.kind) : 'script' in event && order.push('script'),
+    })
+    expect([...new Set(order)]).toEqual(['table', 'script', 'keyspace'])
+    expect([(await site.apply(OLD, options)).outcome, await ran()]).toEqual(['unchanged', ['a']])
+  })
+
+  it('do not run on the word of a quorum after replication was changed by hand', async () => {
+    const { site, scripts, ran } = await withScripts({ '1.seed.cql': note('a') }, LOG)
+    const proxy = await proxyTo(site.host)
+    proxy.intercept(({ consistency }) =>
+      consistency === types.consistencies.all ? { reply: 'unavailable' } : undefined,
+    )
+    const options = { scripts, hosts: [proxy.address] }
+    await site.apply(LOG, options)
+    await site.run("ALTER KEYSPACE $ks WITH replication = {'class': 'NetworkTopologyStrategy', 'datacenter1': 1}")
+    writeFileSync(join(scripts, '2.seed.cql'), note('b'))
+    expect(codes(await site.attempt(OLD, options))).toEqual(['records-unreadable'])
+    await site.apply(OLD, { ...options, targets: ['users'] })
+    expect(codes(await site.attempt(OLD, options))).toEqual(['records-unreadable'])
+    await site.apply(OLD, { scripts })
+    expect(await ran()).toEqual(['a', 'b'])
+  })
 
   it('lock nobody out while a backfill works', async () => {
     const { site, scripts, ran, variables } = await withScripts({ '1.backfill.mjs': WAIT }, OLD)

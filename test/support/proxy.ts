@@ -5,6 +5,8 @@ import net from 'node:net'
 export interface Request {
   kind: 'query' | 'prepare' | 'execute' | 'batch' | 'other'
   text: string
+  /** A QUERY's, as the driver's `types.consistencies` numbers it. */
+  consistency?: number
   /** The whole frame, for matching on parameters. */
   frame: Buffer
 }
@@ -142,7 +144,9 @@ function readRequest(frame: Buffer, prepared: Map<string, string>): Request {
   if (kind === 'execute') return { kind, frame, text: prepared.get(readId(frame, HEADER)) ?? '' }
   if (kind === 'batch') return { kind, frame, text: frame.toString('latin1', HEADER) }
   if (kind === 'other') return { kind, frame, text: '' }
-  return { kind, frame, text: frame.toString('utf8', HEADER + 4, HEADER + 4 + frame.readInt32BE(HEADER)) }
+  const end = HEADER + 4 + frame.readInt32BE(HEADER)
+  const consistency = kind === 'query' ? frame.readUInt16BE(end) : undefined
+  return { kind, frame, consistency, text: frame.toString('utf8', HEADER + 4, end) }
 }
 
 function errorFrame(stream: number, reply: Exclude<NonNullable<Fault['reply']>, 'none' | 'close'>) {
