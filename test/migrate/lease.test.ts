@@ -53,6 +53,9 @@ describe('while the lease is held', () => {
   it('asks before unlock, after which the holder sends nothing more', async () => {
     const site = await fresh()
     const slow = await stall(site, tables('a', 'b'), FIRST)
+    // Its renewals are slow as well, so it has not heard of the loss when its statement returns.
+    const renewals = latch()
+    slow.proxy.intercept(({ text }) => (/IF value = /.test(text) ? { delay: renewals.opened } : undefined))
     expect(await unlock({ ...site.base, confirm: async () => false })).toMatchObject({
       released: [],
       left: [{ user: 'slow' }],
@@ -60,6 +63,7 @@ describe('while the lease is held', () => {
     expect((await unlock(site.base)).released).toMatchObject([{ user: 'slow' }])
     await site.apply(tables('c'), { lockTimeout: 0 })
     slow.resume()
+    setTimeout(renewals.open, 300)
     const result = await slow.result
     expect([codes(result), fates(result)]).toEqual([['lease-lost'], ['a: applied', 'b: skipped']])
     expect(writesOf(slow.proxy).filter((text) => /^CREATE TABLE \w+\.b/.test(text))).toEqual([])
