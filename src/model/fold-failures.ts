@@ -5,77 +5,61 @@ import { didYouMean } from '../base/suggest.js'
 import { NATIVE_NAMES } from './data-type.js'
 import { needsOf } from './dependencies.js'
 import type { Draft } from './draft.js'
-import { keyOf, kindOfKey, labelOfKey } from './identity.js'
+import { keyOf, kindOfKey, labelOfKey, nameKeyOf } from './identity.js'
 import type { Refusal } from './rules/hearing.js'
 import type { ObjectKey } from './schema.js'
-import type { DesiredSchema, ObjectSource, Source, Statement } from './source.js'
-
-/** A statement that was refused, or that still waits when all have been read. */
-export interface Stuck {
-  readonly subject: ObjectKey
-  readonly statement: Statement
-  readonly refusals: readonly Refusal[]
-}
+import type { DesiredSchema, Source, Statement } from './source.js'
+import type { StatementQueues, Stuck } from './statement-queues.js'
 
 // Each suggestion compares a name with all others, so only the first mistakes get one.
 const MOST_SUGGESTIONS = 20
 
 /** Tells root causes from their consequences, so that each mistake is reported once. */
-export class FoldFailures {
-  private readonly refused: Stuck[] = []
-
-  constructor(private readonly sources: readonly Source[]) {}
-
-  add(refused: Stuck): void {
-    this.refused.push(refused)
+export function findRootCauses(
+  sources: readonly Source[],
+  queues: StatementQueues,
+  draft: Draft,
+): Pick<DesiredSchema, 'errors' | 'failed' | 'unsound' | 'unreadable'> {
+  const errors = sources.flatMap((source) => source.errors)
+  const unreadable = errors.some(({ object }) => object === undefined)
+  const broken = sources.flatMap((source) => source.broken)
+  const waiting = queues.stillWaiting()
+  const stuck = [...queues.refused, ...waiting]
+  const unsound = unsoundObjects(broken, stuck, draft)
+  const failed = new Set(broken)
+  for (const { subject, statement, refusals } of stuck) {
+    // What an object lacks of itself follows from its earlier mistake or, in a CREATE, is a cycle.
+    const lacksItself = failed.has(subject) || statement.change.kind === 'Create'
+    const isConsequence = ({ awaits }: Refusal): boolean =>
+      awaits !== undefined && (awaits === subject ? lacksItself : unsound.has(awaits))
+    for (const refusal of refusals.filter((each) => !isConsequence(each))) {
+      failed.add(subject)
+      const fix = refusal.fix ?? (errors.length < MOST_SUGGESTIONS ? suggest(draft, refusal) : undefined)
+      errors.push(diagnose(subject, statement, { ...refusal, fix }))
+    }
   }
+  return { errors: inFileOrder(errors.concat(cycleErrors(waiting, failed))), failed, unsound, unreadable }
+}
 
-  conclude(
-    draft: Draft,
-    waiting: readonly Stuck[],
-    declared: ReadonlyMap<ObjectKey, ObjectSource>,
-  ): Pick<DesiredSchema, 'errors' | 'failed' | 'unsound' | 'unreadable'> {
-    const errors = this.sources.flatMap((source) => source.errors)
-    const failed = new Set(this.sources.flatMap((source) => source.broken))
-    const unreadable = errors.some(({ object }) => object === undefined)
-    const stuck = [...this.refused, ...waiting]
-    const unsound = new Map<ObjectKey, ObjectKey[]>([...failed].map((key) => [key, []]))
-    const damaged = new Set([...failed, ...this.refused.map(({ subject }) => subject)])
-    for (const { subject, statement, refusals } of stuck) {
-      const needs = statement.change.kind === 'Create' ? needsOf(statement.change.object) : []
-      const awaited = refusals.flatMap(({ awaits }) => awaits ?? [])
-      unsound.set(
-        subject,
-        [...new Set([...(unsound.get(subject) ?? []), ...needs, ...awaited])].filter((key) => key !== subject),
-      )
-    }
-    const refusedFirst = new Map(this.refused.toReversed().map((each) => [each.subject, each]))
-    for (const each of stuck) {
-      const followsAnother = ({ awaits }: Refusal): boolean => {
-        if (awaits !== each.subject) return awaits !== undefined && unsound.has(awaits)
-        const containsItself = each.statement.change.kind === 'Create'
-        return containsItself || (damaged.has(awaits) && refusedFirst.get(awaits) !== each)
-      }
-      for (const refusal of each.refusals.filter((one) => !followsAnother(one))) {
-        failed.add(each.subject)
-        const fix = refusal.fix ?? (errors.length < MOST_SUGGESTIONS ? suggest(draft, refusal) : undefined)
-        errors.push(diagnose(each.subject, each.statement, { ...refusal, fix }))
-      }
-    }
-    for (const error of cycleErrors(waiting, failed)) errors.push(error)
-    const holders = (key: ObjectKey): ObjectKey[] => draft.dependants(key).map(keyOf)
-    for (const key of reachable(unsound.keys(), holders)) {
-      const object = draft.get(key)
-      const bareName = key.replace(/\(.*/s, '') as ObjectKey
-      const needs = [
-        ...(unsound.get(key) ?? []),
-        ...(object ? needsOf(object) : []),
-        ...(bareName !== key && unsound.has(bareName) ? [bareName] : []),
-      ]
-      if (unsound.has(key) || declared.has(key)) unsound.set(key, [...new Set(needs)])
-    }
-    return { errors: inFileOrder(errors), failed, unsound, unreadable }
+/** The objects in trouble and all that was built on them, each with what it needs. */
+function unsoundObjects(
+  broken: readonly ObjectKey[],
+  stuck: readonly Stuck[],
+  draft: Draft,
+): Map<ObjectKey, ObjectKey[]> {
+  const named = new Map<ObjectKey, ObjectKey[]>(broken.map((key) => [key, []]))
+  for (const { subject, statement, refusals } of stuck) {
+    const needs = statement.change.kind === 'Create' ? needsOf(statement.change.object) : []
+    named.set(subject, [...(named.get(subject) ?? []), ...needs, ...refusals.flatMap(({ awaits }) => awaits ?? [])])
   }
+  const all = reachable(named.keys(), (key) => draft.dependants(key).map(keyOf))
+  const needsOfKey = (key: ObjectKey): ObjectKey[] => {
+    const object = draft.get(key)
+    // A routine's mistakes are filed under its bare name.
+    const needs = [...(named.get(key) ?? []), ...(object ? [...needsOf(object), nameKeyOf(object)] : [])]
+    return [...new Set(needs)].filter((need) => need !== key)
+  }
+  return new Map([...all].map((key) => [key, needsOfKey(key)]))
 }
 
 function diagnose(subject: ObjectKey, { at, members }: Statement, { code, message, fix, member }: Refusal): Diagnostic {

@@ -1,5 +1,5 @@
 import { isLeft } from 'fp-ts/lib/Either.js'
-import { append, compareText } from '../base/collections.js'
+import { compareText } from '../base/collections.js'
 import { describeLocation, type Note } from '../base/diagnostic.js'
 import { listed } from '../base/text.js'
 import { OFFLINE } from './capabilities.js'
@@ -7,7 +7,7 @@ import { type Change, targetOf } from './change.js'
 import { tableKeyOf } from './dependencies.js'
 import { Draft } from './draft.js'
 import { sameDefinition, sameOptions } from './equality.js'
-import { FoldFailures, type Stuck } from './fold-failures.js'
+import { findRootCauses } from './fold-failures.js'
 import { keyOf, kindOfKey, labelOf, labelOfKey, nameKeyOf } from './identity.js'
 import { defaultIndexName } from './index-identity.js'
 import { applyChange, checkNew } from './rules/apply-change.js'
@@ -15,6 +15,7 @@ import { Hearing, type Refusal, type Server } from './rules/hearing.js'
 import type { Keyspace, ObjectKey, SchemaObject } from './schema.js'
 import type { DesiredSchema, ObjectSource, Source, Statement } from './source.js'
 import { changeThatApplies, modernise, sourceAfter } from './statement-effects.js'
+import { StatementQueues } from './statement-queues.js'
 
 const IMAGINED: Server = { capabilities: OFFLINE, isImagined: true }
 
@@ -26,13 +27,13 @@ export function bareKeyspace(name: string): Keyspace {
 /** Runs all statements against an imagined server. Those on one object keep their order; each waits for what it names. */
 export function foldSources(sources: readonly Source[]): DesiredSchema {
   const statements = sources.flatMap((source) => source.statements).map(modernise)
-  const fold = new Fold(new FoldFailures(sources))
+  const fold = new Fold()
   fold.assumeKeyspaces(
     statements,
     sources.flatMap(({ broken }) => broken),
   )
-  for (const statement of statements) fold.add(statement)
-  const { unsound, failed, errors, unreadable } = fold.failures.conclude(fold.draft, fold.stuck(), fold.sources)
+  for (const statement of statements) fold.queues.add(subjectOf(statement.change), statement)
+  const { unsound, failed, errors, unreadable } = findRootCauses(sources, fold.queues, fold.draft)
   const all = [...fold.draft.schema]
   const isDeclared = (object: SchemaObject): boolean =>
     object.kind !== 'keyspace' || Object.keys(object.options).length > 0
@@ -74,12 +75,11 @@ class Fold {
   readonly draft = new Draft()
   readonly sources = new Map<ObjectKey, ObjectSource>()
   readonly notes: Note[] = []
-  /** For each object, the statements that have not run yet. Only the first has been tried. */
-  private readonly queues = new Map<ObjectKey, { statements: Statement[]; refusals: readonly Refusal[] }>()
-  /** The queues to try again when an object changes. */
-  private readonly waiting = new Map<ObjectKey, ObjectKey[]>()
+  readonly queues = new StatementQueues(this)
 
-  constructor(readonly failures: FoldFailures) {}
+  exists(subject: ObjectKey): boolean {
+    return this.draft.get(subject) !== undefined
+  }
 
   assumeKeyspaces(statements: readonly Statement[], broken: readonly ObjectKey[]): void {
     const used = new Set(
@@ -91,61 +91,11 @@ class Fold {
     this.draft.commit({ put: [...used].map(bareKeyspace) })
   }
 
-  add(statement: Statement): void {
-    const subject = subjectOf(statement.change)
-    const queue = this.queues.get(subject) ?? { statements: [], refusals: [] }
-    this.queues.set(subject, queue)
-    // An ALTER may be written before its CREATE.
-    const goesFirst =
-      statement.change.kind === 'Create' &&
-      queue.refusals.some(({ awaits }) => awaits === subject) &&
-      !this.draft.get(subject)
-    if (goesFirst) queue.statements.unshift(statement)
-    else queue.statements.push(statement)
-    if (!goesFirst && queue.statements.length > 1) return
-    const ready = [subject]
-    for (const each of ready) this.runQueue(each, ready)
-  }
-
-  stuck(): Stuck[] {
-    return [...this.queues].flatMap(
-      ([
-        subject,
-        {
-          statements: [statement],
-          refusals,
-        },
-      ]) => (statement ? [{ subject, statement, refusals }] : []),
-    )
-  }
-
-  private runQueue(subject: ObjectKey, ready: ObjectKey[]): void {
-    const queue = this.queues.get(subject)
-    if (!queue) return
-    let ran = 0
-    for (const statement of queue.statements) {
-      queue.refusals = this.attempt(statement)
-      const awaited = statement.change.kind === 'Drop' ? undefined : queue.refusals.find(({ awaits }) => awaits)?.awaits
-      const couldStillCome = awaited !== subject || !this.draft.get(subject)
-      if (awaited && couldStillCome) {
-        append(this.waiting, awaited, subject)
-        break
-      }
-      if (queue.refusals.length > 0) this.failures.add({ subject, statement, refusals: queue.refusals })
-      ran++
-    }
-    queue.statements.splice(0, ran)
-    if (queue.statements.length === 0) this.queues.delete(subject)
-    if (ran === 0) return
-    for (const waiter of this.waiting.get(subject) ?? []) ready.push(waiter)
-    this.waiting.delete(subject)
-  }
-
-  private attempt(statement: Statement): readonly Refusal[] {
+  attempt(statement: Statement): readonly Refusal[] {
     const change = changeThatApplies(statement, this.draft)
     if (!change) return []
     const table = change.kind === 'Create' ? tableKeyOf(change.object) : undefined
-    if (table && this.queues.has(table))
+    if (table && this.queues.isWaiting(table))
       return [{ code: 'unknown-object', message: 'Its table is not complete.', awaits: table }]
     const verdict = applyChange(this.draft, change, IMAGINED)
     if (isLeft(verdict))

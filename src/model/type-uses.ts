@@ -1,3 +1,4 @@
+import { append } from '../base/collections.js'
 import { reachable, sortGraph } from '../base/graph.js'
 import { type DataType, innerTypes, isNative, userTypeNames } from './data-type.js'
 import type { Draft } from './draft.js'
@@ -40,7 +41,7 @@ function directUses(draft: Draft, user: SchemaObject, typeName: string): TypeUse
   if (user.kind === 'aggregate')
     return user.initialState && holdsIt(user.stateType) ? { ...NONE, aggregates: [user] } : NONE
   if (user.kind !== 'table') return NONE
-  const columns = new Set(user.columns.filter(({ type }) => holdsIt(type)).map(({ name }) => name))
+  const columns = new Set(columnsByType(user).get(typeName))
   const keyed = [user, ...draft.dependants(keyOf(user), 'view')]
   return {
     ...NONE,
@@ -51,6 +52,18 @@ function directUses(draft: Draft, user: SchemaObject, typeName: string): TypeUse
       .dependants(keyOf(user), 'index')
       .filter(({ targets }) => targets.some(({ column }) => columns.has(column))),
   }
+}
+
+const typeColumns = new WeakMap<Table, Map<string, string[]>>()
+
+function columnsByType(table: Table): Map<string, string[]> {
+  const known = typeColumns.get(table)
+  if (known) return known
+  const columns = new Map<string, string[]>()
+  for (const { name, type } of table.columns)
+    for (const typeName of userTypeNames(type)) append(columns, typeName, name)
+  typeColumns.set(table, columns)
+  return columns
 }
 
 function merge(all: readonly TypeUses[]): TypeUses {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import { printCreate } from '../../src/cql/print.js'
+import { Dice, randomStatement } from '../oracle/statements.js'
 import { codesOf, cqlOf, fold, objectsOf, planFrom } from '../planner/offline.js'
 
 const printed = ({ schema, errors }) =>
@@ -126,6 +127,24 @@ describe('mistakes', () => {
       ['invalid-option'],
     ],
   ])('%s', (text, codes) => expect(codesOf(planFrom('', text))).toEqual(codes))
+
+  test('whatever is left out of the schema has an error, or is blocked by one that has', () => {
+    for (let seed = 0; seed < 12; seed++) {
+      const dice = new Dice(seed)
+      const statements = []
+      while (statements.length < 40) {
+        const text = `${randomStatement(dice, fold(statements.join('')).schema, { hasMasks: true })};`
+        statements.splice(dice.chance(70) ? statements.length : dice.below(statements.length + 1), 0, text)
+        const { unsound } = fold(statements.join(''))
+        const { errors, blocked } = planFrom('', statements.join(''))
+        const explained = new Set(objectsOf([...errors, ...blocked]))
+        expect(
+          [...unsound.keys()].filter((key) => !explained.has(key.replace(/^\w+:/, ''))),
+          statements.join('\n'),
+        ).toEqual([])
+      }
+    }
+  })
 
   test('a second definition under IF NOT EXISTS is pointed out', () => {
     const { schema, notes } = fold(
