@@ -66,7 +66,7 @@ export function saga<Input extends t.Mixed, const Own extends Linked<Own>>(
     errors.push(invalidSaga(name, 'its retention must be between 1s and 1825d.'))
   }
   throwIfAny(errors)
-  const declared = orderSteps(name, defineSteps(name, (steps) ?? {}, defaults))
+  const declared = orderSteps(name, defineSteps(name, steps ?? {}, defaults))
 
   const tables = declaration(saga, (draft) => {
     const noteWhenRequired = `Runs of the saga ${name} that are live now lack this field, and will fail. Make it optional.`
