@@ -23,7 +23,7 @@ export function completions(
       .filter((parts) => before.every((word, at) => parts[at] === word))
     return [
       ...deeper.flatMap((parts) => parts[before.length] ?? []),
-      ...Object.values(command?.args ?? {}).flatMap((arg: Command.Arg.Cached) => arg.options ?? []),
+      ...Object.values(command?.args ?? {}).flatMap((arg) => (arg.options ?? []) as string[]),
     ]
   }
   return [...new Set(candidates())].filter((candidate) => candidate.startsWith(typed))
