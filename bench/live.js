@@ -55,7 +55,7 @@ const BY_SIZE = {
   'plan()': (site) => plan({ ...site, paths: [site.file] }).then(isEmpty),
   '  of TypeScript, cached': (site) => plan({ ...site, paths: [site.module] }).then(isEmpty),
   '  of TypeScript, cold': (site) => plan({ ...site, paths: [edited(site)] }).then(isEmpty),
-  'status()': (site) => status({ ...site, paths: [site.file] }).then(({ plan }) => isEmpty(plan)),
+  'status()': (site) => status({ ...site, paths: [site.file] }).then(isEmpty),
   'pull()': async (site) => count((await pull(site)).files[0].text, 'CREATE T') === site.size,
 }
 
