@@ -25,7 +25,7 @@ export function parseContactPoint(written: string, defaultPort: number): Contact
   })
 }
 
-export function printContactPoint({ name, port }: ContactPoint): string {
+function printContactPoint({ name, port }: ContactPoint): string {
   return isIPv6(name) ? `[${name}]:${port}` : `${name}:${port}`
 }
 

@@ -23,7 +23,7 @@ export function failureOf(error: unknown): Failure {
 }
 
 /** The GRANT that the server's refusal calls for. */
-export function grantFor(error: unknown): string | undefined {
+function grantFor(error: unknown): string | undefined {
   const [, role, permission, resource] = /User (.+) has no (\w+) permission on <(.+?)>/.exec(messageOf(error)) ?? []
   if (!role || !resource) return undefined
   const on = resource.replace(/^all tables in/, 'keyspace').replace(/^(all \w+|\w+)/, (kind) => kind.toUpperCase())
