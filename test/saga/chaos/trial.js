@@ -10,6 +10,9 @@ import { Member } from './members.js'
 import { purchase, seeded, services } from './shop.js'
 
 const IN_FLIGHT = 48
+/** Blows come by purchases, not by the clock, so that a slow machine gets as many as a fast one. */
+const PURCHASES_PER_BLOW = 150
+const PURCHASES_PER_NODE_KILL = 1500
 const LIVE = ['running', 'finishing', 'compensating', 'stuck']
 
 async function until(what, isDone, minutes = 10) {
@@ -79,10 +82,15 @@ export async function trial({ mode, size, seed, cluster, nats, postgres, log }) 
   const isBuying = () => unsent.length > 0 || inFlight.size > 0
   let blowsLeft = blows.length
   let hasKilledNode = false
+  const afterAbout = (purchases) => {
+    const left = Math.max(0, unsent.length - 2 * purchases * random())
+    return until('purchases', () => unsent.length <= left, 30)
+  }
   async function strike() {
     for (let round = []; unsent.length > 0 || blowsLeft > 0; blowsLeft--) {
+      if (blowsLeft <= 0) await afterAbout(PURCHASES_PER_BLOW)
       // A blow to a process that is still starting would test nothing.
-      await sleep(1000 + random() * 3000).then(areUp)
+      await sleep(500 + random() * 2000).then(areUp)
       if (round.length === 0) round = [...blows]
       const [[name, blow]] = round.splice(Math.floor(random() * round.length), 1)
       count(name)
@@ -98,7 +106,7 @@ export async function trial({ mode, size, seed, cluster, nats, postgres, log }) 
       hasKilledNode = true
       await sleep(3000 + random() * 5000)
       await cluster.restart(index)
-      for (let waited = 0; waited < 30 && unsent.length > 0; waited++) await sleep(1000)
+      await afterAbout(PURCHASES_PER_NODE_KILL)
     }
   }
   async function buy() {
