@@ -146,7 +146,8 @@ export class Breaker implements Subscribable<BreakerEvents> {
       'cause' in period ? { cause: period.cause } : {},
     )
     Reflect.set(Error, 'stackTraceLimit', stackTraceLimit)
-    return Promise.reject(error)
+    // A tick later the caller is listening, and Node need not track the rejection as unhandled.
+    return new Promise((_, reject) => void Promise.resolve(error).then(reject))
   }
 
   #announce(): void {
