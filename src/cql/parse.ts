@@ -12,6 +12,7 @@ import { readIndexTarget } from './parse-index.js'
 import { readTerm, readWhere } from './parse-term.js'
 import { attachRenameHints } from './rename-hints.js'
 import { StatementReader } from './statement-reader.js'
+import { withoutUndoSections } from './undo-sections.js'
 import type { Variables } from './variables.js'
 
 export interface ParseOptions {
@@ -22,7 +23,8 @@ export interface ParseOptions {
 }
 
 /** Reads a whole file. It never throws: each mistake is in the result, and the reading resumes after it. */
-export function parseCql(text: string, { file, keyspace = UNNAMED_KEYSPACE, variables = {} }: ParseOptions): Source {
+export function parseCql(whole: string, { file, keyspace = UNNAMED_KEYSPACE, variables = {} }: ParseOptions): Source {
+  const { text, skipped } = withoutUndoSections(whole, file)
   const cursor = new Cursor(text, file, keyspace, variables)
   const statements: Statement[] = []
   const errors: Diagnostic[] = []
@@ -56,7 +58,13 @@ export function parseCql(text: string, { file, keyspace = UNNAMED_KEYSPACE, vari
     for (const error of reader.errors) errors.push(target ? { ...error, object: labelOf(target) } : error)
     if (target && reader.errors.length > 0) broken.push(nameKeyOf(target))
   }
-  return { statements, errors: errors.concat(attachRenameHints(cursor, memberMaps)), broken, notes: [], notRun }
+  return {
+    statements,
+    errors: errors.concat(attachRenameHints(cursor, memberMaps)),
+    broken,
+    notes: [],
+    notRun: notRun.concat(skipped),
+  }
 }
 
 function expectEnd(cursor: Cursor): void {

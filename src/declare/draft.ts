@@ -3,6 +3,7 @@ import { byName } from '../base/collections.js'
 import { type Diagnostic, isCqlformError, type SourceLocation } from '../base/diagnostic.js'
 import { Catalog, type DerivedType } from '../codec/catalog.js'
 import { shapeOf } from '../codec/derive/derive.js'
+import { snakeCase } from '../codec/names.js'
 import type { Place } from '../codec/place.js'
 import type { Member, Problem } from '../codec/shape.js'
 import { type DataType, sameType, spellType } from '../model/data-type.js'
@@ -129,7 +130,10 @@ class SourceBuilder {
 
   private memberSource(member: Member): MemberSource {
     const [at, renamedFrom] = [this.locate(member), member.shape.member?.renamedFrom]
-    return { ...(at && { at }), ...(renamedFrom !== undefined && { renamedFrom: [renamedFrom].flat() }) }
+    // A former property's name counts too: taken only as a stored name, it would plan a new, empty field.
+    const formerNames = new Set([renamedFrom ?? []].flat().flatMap((name) => [name, snakeCase(name)]))
+    formerNames.delete(member.name)
+    return { ...(at && { at }), ...(formerNames.size > 0 && { renamedFrom: [...formerNames] }) }
   }
 
   private report(problems: readonly Problem[], otherwise: Place, object?: string): void {

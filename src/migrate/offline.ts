@@ -37,7 +37,8 @@ export async function diff(options: DiffOptions): Promise<Plan> {
   // A keyspace that `from` only uses is taken to be as `to` declares it.
   const used = from.keyspaces.map((name) => to.schema.get(keyspaceKey(name)) ?? bareKeyspace(name))
   const live = new Map([...assumedKeyspaces(to), ...schemaOf(used), ...from.schema])
-  const errors = [...from.errors, ...to.errors]
+  // A file may be on both sides.
+  const errors = [...new Map([...from.errors, ...to.errors].map((error) => [JSON.stringify(error), error])).values()]
   const desired = { ...to, errors, unreadable: to.unreadable || from.errors.length > 0 }
   return planChanges({ desired, live, capabilities: OFFLINE, prune: options.prune })
 }

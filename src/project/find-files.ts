@@ -8,8 +8,8 @@ export const MAX_FILE_BYTES = 32 * 1024 * 1024
 
 const MODULE = /\.[cm]?[jt]s$/i
 const CQL = /\.cql$/i
-/** golang-migrate's down scripts, and Flyway's undo scripts. */
-const UNDO = /\.down\.cql$|^U\d[\d._]*__/
+/** golang-migrate's down scripts, a step's own `down.cql`, and Flyway's undo scripts. */
+const UNDO = /(?:^|\.)down\.cql$|^U\d[\d._]*__/i
 
 export function isModule(file: string): boolean {
   return MODULE.test(file)

@@ -1,4 +1,4 @@
-import { CqlformError, type Diagnostic, isCqlformError, type SourceLocation } from '../base/diagnostic.js'
+import { CqlformError, type SourceLocation } from '../base/diagnostic.js'
 import { reachable } from '../base/graph.js'
 import { parseTerm, parseWhere } from '../cql/parse.js'
 import { isDeclaration } from '../declare/declaration.js'
@@ -17,20 +17,15 @@ export interface ModuleOptions {
   readonly show?: ShowPath
 }
 
-/** All that a TypeScript or JavaScript module declares. A module that fails gives a source with that one error. */
-export async function loadModule(file: string, options: ModuleOptions): Promise<Source> {
-  const { show = fromHere } = options
-  let exports: Record<string, unknown>
-  try {
-    exports = await importModule(file, show)
-  } catch (error) {
-    if (isCqlformError(error)) return failedSource(error.diagnostics)
-    throw error
+/** Runs a TypeScript or JavaScript module once, and gives what it declares in any keyspace. Throws `CqlformError`. */
+export async function loadModule(file: string, show: ShowPath): Promise<(keyspace: string) => Source> {
+  const exported = Object.values(await importModule(file, show))
+  return (keyspace) => {
+    const source = sourceOfExports(exported, { keyspace, show })
+    if (source.statements.length + source.errors.length > 0) return source
+    const fix = 'Export each table, cached method and saga.'
+    return { ...source, errors: [{ code: 'nothing-declared', message: `${show(file)} exports no declaration.`, fix }] }
   }
-  const source = sourceOfExports(Object.values(exports), options)
-  if (source.statements.length + source.errors.length > 0) return source
-  const fix = 'Export each table, cached method and saga.'
-  return failedSource([{ code: 'nothing-declared', message: `${show(file)} exports no declaration.`, fix }])
 }
 
 export function sourceOfExports(exported: readonly unknown[], { keyspace, show = fromHere }: ModuleOptions): Source {
@@ -43,15 +38,12 @@ export function sourceOfExports(exported: readonly unknown[], { keyspace, show =
   return sourceOf(declarations, keyspace, { parse, locate })
 }
 
-/** Declarations may be exported in arrays, plain objects and namespaces. */
+/** Declarations may be exported in arrays, sets, maps, plain objects and namespaces. */
 function contentsOf(value: unknown): unknown[] {
   if (typeof value !== 'object' || value === null || isDeclaration(value)) return []
+  if (value instanceof Map || value instanceof Set) return [...value.values()]
   const prototype = Reflect.getPrototypeOf(value)
   return Array.isArray(value) || prototype === null || prototype === Object.prototype ? Object.values(value) : []
-}
-
-function failedSource(errors: readonly Diagnostic[]): Source {
-  return { statements: [], errors, broken: [], notes: [], notRun: [] }
 }
 
 function parseMask(text: string, tableKeyspace: string): Mask {

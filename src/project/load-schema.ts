@@ -29,23 +29,20 @@ export async function loadSchema(paths: readonly string[], options: LoadOptions 
   const found = await Promise.all(paths.map((path) => findFiles(resolve(cwd, path), path)))
   const files = [...new Set(found.flat())]
   const variables = { ...(keyspace && { keyspace }), ...options.variables }
-  const readAll = async (fallback: string): Promise<Source[]> => {
-    const sources: Source[] = []
-    for (const file of files) sources.push(await readSource(file, show, fallback, variables))
-    return sources
-  }
-  let sources = await readAll(keyspace ?? UNNAMED_KEYSPACE)
+  const readers: SourceReader[] = []
+  for (const file of files) readers.push(await openSource(file, show, variables))
+  const readAll = (fallback: string): Source[] => readers.map((read) => read(fallback))
+
+  let sources = readAll(keyspace ?? UNNAMED_KEYSPACE)
   const used = keyspacesOf(sources)
   const [only, ...others] = [...used].filter((name) => name !== UNNAMED_KEYSPACE)
-  if (used.has(UNNAMED_KEYSPACE) && only !== undefined && others.length === 0) sources = await readAll(only)
-  else if (used.has(UNNAMED_KEYSPACE) && (!offline || only !== undefined)) throw noKeyspace(sources)
+  if (used.has(UNNAMED_KEYSPACE) && only !== undefined && others.length === 0) sources = readAll(only)
+  else if (used.has(UNNAMED_KEYSPACE) && (!offline || only !== undefined))
+    throw besideMistakes(noKeyspace(sources), sources)
   if (keyspace && !offline && used.size > 0 && !used.has(keyspace)) {
     const message = `The keyspace given is ${keyspace}, but the files declare everything in ${listed([...used])}.`
-    throw new CqlformError({
-      code: 'keyspace-mismatch',
-      message,
-      fix: 'Leave out --keyspace, or write ${keyspace} in the files.',
-    })
+    const fix = 'Leave out --keyspace, or write ${keyspace} in the files.'
+    throw besideMistakes({ code: 'keyspace-mismatch', message, fix }, sources)
   }
   if (sources.every(({ statements, errors }) => statements.length + errors.length === 0)) {
     const message =
@@ -59,40 +56,39 @@ function keyspacesOf(sources: readonly Source[]): Set<string> {
   return new Set(sources.flatMap(({ statements }) => statements.map(({ change }) => targetOf(change).keyspace)))
 }
 
-function noKeyspace(sources: readonly Source[]): CqlformError {
+/** The statement or module that could not be read may be the very one that names the keyspace. */
+function besideMistakes(problem: Diagnostic, sources: readonly Source[]): CqlformError {
+  return new CqlformError(
+    problem,
+    sources.flatMap(({ errors }) => errors),
+  )
+}
+
+function noKeyspace(sources: readonly Source[]): Diagnostic {
   const first = sources
     .flatMap(({ statements }) => statements)
     .find(({ change }) => targetOf(change).keyspace === UNNAMED_KEYSPACE)
   const what = first ? targetOf(first.change).name : 'this'
-  return new CqlformError({
+  return {
     code: 'no-keyspace',
     message: `Nothing says which keyspace ${what} is in.`,
     at: first?.at,
     fix: 'Pass --keyspace NAME.',
-  })
+  }
 }
 
+/** What one file holds, given the keyspace of names that have none. */
+type SourceReader = (keyspace: string) => Source
+
 /** A file that cannot be read is one more error, so that the others are still checked. */
-async function readSource(
-  path: string,
-  show: (path: string) => string,
-  keyspace: string,
-  variables: Variables,
-): Promise<Source> {
-  const unreadable = (errors: readonly Diagnostic[]): Source => ({
-    statements: [],
-    errors,
-    broken: [],
-    notes: [],
-    notRun: [],
-  })
+async function openSource(path: string, show: (path: string) => string, variables: Variables): Promise<SourceReader> {
   const file = show(path)
   try {
-    if (!isModule(path)) return parseCql(await readText(path, file), { file, keyspace, variables })
-    const { loadModule } = await import('./load-module.js')
-    return await loadModule(path, { keyspace, show })
+    if (isModule(path)) return await (await import('./load-module.js')).loadModule(path, show)
+    const text = await readText(path, file)
+    return (keyspace) => parseCql(text, { file, keyspace, variables })
   } catch (error) {
-    if (isCqlformError(error)) return unreadable(error.diagnostics)
-    throw error
+    if (!isCqlformError(error)) throw error
+    return () => ({ statements: [], errors: error.diagnostics, broken: [], notes: [], notRun: [] })
   }
 }

@@ -159,6 +159,15 @@ describe('declarations mean what their CQL does', () => {
         .filter((cql) => cql.includes('RENAME')),
     ).toEqual(['ALTER TYPE shop.address RENAME zip TO post_code', 'ALTER TABLE shop.people RENAME id TO person_id'])
   })
+
+  it.each(['zipCode', 'zip_code'])('for a rename from %s, the former property or its stored name', (renamedFrom) => {
+    const shop = keyspace({ replication: { class: 'SimpleStrategy', replication_factor: 1 } })
+    const live = fold(shop, userType(t.type({ zipCode: t.string }, 'Address'))).schema
+    const desired = fold(shop, userType(t.type({ postCode: cql.field(t.string, { renamedFrom }) }, 'Address')))
+    expect(planChanges({ desired, live, capabilities: OFFLINE }).steps).toMatchObject([
+      { cql: 'ALTER TYPE shop.address RENAME zip_code TO post_code' },
+    ])
+  })
 })
 
 describe('mistakes', () => {

@@ -1,4 +1,4 @@
-import { symlinkSync, truncateSync } from 'node:fs'
+import { readFileSync, symlinkSync, truncateSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { diff, validate } from '../../src/migrate/offline.js'
@@ -27,7 +27,15 @@ describe('the order of a folder', () => {
   ])('%s', async (_, names) => expect(await fieldOrder(names)).toEqual(names))
 
   test('down and undo scripts, hidden files and other endings are left out', async () => {
-    const ignored = ['1_a.down.cql', 'U1__a.cql', '.#1.cql', 'notes.md', 'node_modules/a.cql']
+    const ignored = [
+      '1_a.down.cql',
+      '2_B.DOWN.CQL',
+      '3_c/down.cql',
+      'U1__a.cql',
+      '.#1.cql',
+      'notes.md',
+      'node_modules/a.cql',
+    ]
     expect(await fieldOrder(['1_a.up.cql', ...ignored])).toEqual(['1_a.up.cql'])
   })
 
@@ -61,6 +69,26 @@ describe('the keyspace', () => {
     await expect(load({ 'a.cql': `USE shop; ${TYPE}` }, { keyspace: 'shop_test' })).rejects.toMatchObject({
       code: 'keyspace-mismatch',
     })
+  })
+
+  test('does not hide the mistake that kept it from being read', async () => {
+    const files = { 'a.cql': TYPE, 'keyspace.cql': 'CREATE KEYSPACE shop WITH replication = {class: 1};' }
+    await expect(load(files)).rejects.toMatchObject({
+      diagnostics: [{ code: 'no-keyspace' }, { code: 'syntax-error' }],
+    })
+  })
+
+  test('is found without running a module twice', async () => {
+    const cwd = tempFolder({
+      'keyspace.cql': keyspace,
+      'schema.ts': `import { appendFileSync } from 'node:fs'
+        import { cql, table } from 'cqlform'
+        appendFileSync(new URL('runs', import.meta.url), 'x')
+        export const tables = new Map([['t', table('t', { columns: { k: cql.int }, partitionKey: ['k'] })]])`,
+    })
+    const { schema } = await loadSchema(['keyspace.cql', 'schema.ts'], { cwd })
+    expect([...schema.keys()]).toEqual(['keyspace:shop', 'table:shop.t'])
+    expect(readFileSync(join(cwd, 'runs'), 'utf8')).toBe('x')
   })
 
   test('may be left out offline, on one side or both', async () => {
@@ -114,4 +142,27 @@ test('codecs and .cql mix, and a rename plans the same from either', async () =>
     ),
   )
   expect(plans.map(cqlOf)).toEqual(Array(2).fill(['ALTER TYPE shop.address RENAME zip TO postcode']))
+})
+
+test.each([
+  ['-- up:', '-- down:'],
+  ['-- +goose Up', '-- +goose Down'],
+  ['-- +migrate Up', '-- +migrate Down notransaction'],
+  ['-- migrate:up', '-- migrate:down '],
+  ['', '--//@UNDO'],
+])('a step is not cancelled by the section after %s %s', async (up, down) => {
+  const text = [up, TYPE, down, 'DROP TYPE a;'].join('\r\n')
+  const { schema, notRun, errors } = await load({ '1.cql': text }, { keyspace: 'shop' })
+  expect([...schema.keys(), ...errors]).toEqual(['type:shop.a'])
+  expect(notRun).toMatchObject([{ statement: 'Undo section', at: { line: 3 } }])
+})
+
+test('a comment that only resembles an undo marker hides nothing', async () => {
+  const { schema } = await load({ '1.cql': `-- down:\n-- up: and down: are not used\n${TYPE}` }, { keyspace: 'shop' })
+  expect([...schema.keys()]).toEqual(['type:shop.a'])
+})
+
+test('diff reports once the mistake of a file that is on both sides', async () => {
+  const cwd = tempFolder({ 'a.cql': 'CREATE TYPE a (x nope);', 'b.cql': 'CREATE TYPE b (x int);' })
+  expect((await diff({ cwd, from: ['a.cql'], to: ['.'] })).errors).toMatchObject([{ code: 'unknown-type' }])
 })

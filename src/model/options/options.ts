@@ -141,9 +141,9 @@ export function sameOption(name: string, a: Value | undefined, b: Value | undefi
   return a === b || isDeepStrictEqual(meaningOf(name, a), meaningOf(name, b))
 }
 
-// The server keeps a map's values as they were typed.
+// The server keeps a map's values as they were typed, and after an upgrade the others as the older release spelt them.
 function meaningOf(name: string, value: Value | undefined): Value | undefined {
-  if (typeof value !== 'object') return value?.replace(/\r\n?/g, '\n')
+  if (typeof value !== 'object') return value && canonicalText(name, value).replace(/\r\n?/g, '\n')
   const plain = (text: string): string =>
     /^[\d.]+$/.test(text) ? String(Number(text)) : text.toLowerCase().replaceAll(' ', '')
   const entries = Object.entries(value).map(([key, text]): [string, string] => [
@@ -151,6 +151,11 @@ function meaningOf(name: string, value: Value | undefined): Value | undefined {
     key === 'class' ? text : plain(text),
   ])
   return tidyOption(name, Object.fromEntries(entries.filter(([, text]) => name !== 'replication' || text !== '0')))
+}
+
+function canonicalText(name: string, text: string): string {
+  const option = ALL.get(name)
+  return (option && 'rule' in option ? option.rule.read(text) : undefined) ?? text
 }
 
 /** A statement's options in canonical form. */
