@@ -32,6 +32,7 @@ export class Attempt implements CallContext {
       }
       const fail = (reason: unknown): void => {
         release()
+        // eslint-disable-next-line @typescript-eslint/prefer-promise-reject-errors -- passed on just as it was thrown
         reject(reason)
       }
       const abort = (reason: unknown): void => {
