@@ -51,7 +51,9 @@ export async function main(argv: string[]): Promise<never> {
 function strayFailure(): Promise<never> {
   return new Promise((_, reject) => {
     process.once('uncaughtException', reject)
-    process.once('beforeExit', () => reject(new Error('A config, schema or script awaits something that never comes.')))
+    const giveUp = (): void => reject(new Error('Your code awaits something that will never happen.'))
+    // Only the second time that all falls idle: the first is left to a listener that can name the file.
+    process.once('beforeExit', () => setImmediate(() => process.once('beforeExit', giveUp)))
   })
 }
 

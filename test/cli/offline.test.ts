@@ -147,7 +147,7 @@ describe('validate', () => {
 })
 
 test.each([
-  ['awaits forever', 'await new Promise(() => {})', 'never comes'],
+  ['awaits forever', 'await new Promise(() => {})', 'schema.ts'],
   ['throws later', "setTimeout(() => { throw new Error('too late') }); await new Promise(() => {})", 'too late'],
 ])('a module that %s is a failure, with a document', async (_, module, message) => {
   const { code, stdout } = await runCli(['validate', 'schema.ts', '--json'], {
