@@ -47,3 +47,19 @@ export function takeStatement(cursor: Cursor, onToken: () => void = () => cursor
 export function skipRest(cursor: Cursor): void {
   while (cursor.peek().type !== 'end' && !cursor.sees(';') && !seesSchemaStatement(cursor)) cursor.take()
 }
+
+/** A statement that is not run is not checked, but a stray apostrophe in it must not swallow the statements after it. */
+export function refuseRunawayString(cursor: Cursor): void {
+  const { type, text, followsGap } = cursor.peek()
+  if (type === 'unclosed') cursor.failIfUnreadable()
+  if (
+    type === 'string' &&
+    !followsGap &&
+    cursor.previous.type === 'word' &&
+    text.includes(';') &&
+    text.includes('\n')
+  ) {
+    const fix = "Inside a string, write an apostrophe twice: 'it''s'."
+    cursor.fail('syntax-error', 'This quote begins a string that runs past the end of the statement.', fix)
+  }
+}

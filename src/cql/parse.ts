@@ -4,7 +4,7 @@ import { labelOf, nameKeyOf, UNNAMED_KEYSPACE } from '../model/identity.js'
 import type { IndexTarget, ObjectKey } from '../model/schema.js'
 import type { MemberSource, NotRun, Source, Statement } from '../model/source.js'
 import type { Restriction, Term } from '../model/term.js'
-import { seesOtherStatement, seesSchemaStatement, skipRest, takeStatement } from './boundaries.js'
+import { refuseRunawayString, seesOtherStatement, seesSchemaStatement, skipRest, takeStatement } from './boundaries.js'
 import { Cursor, Mistake } from './cursor.js'
 import { readChange } from './parse-change.js'
 import { readDataType } from './parse-data-type.js'
@@ -39,7 +39,7 @@ export function parseCql(whole: string, { file, keyspace = UNNAMED_KEYSPACE, var
     const isWhole = reader.attempt(() => {
       const other = seesOtherStatement(cursor)
       if (other) {
-        takeStatement(cursor, () => cursor.peek().type === 'unclosed' && cursor.failIfUnreadable())
+        takeStatement(cursor, () => refuseRunawayString(cursor))
         notRun.push({ statement: other, at })
       } else if (cursor.accept('use')) {
         cursor.keyspace = cursor.name('a keyspace name')

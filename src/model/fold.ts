@@ -14,7 +14,7 @@ import { applyChange, checkNew } from './rules/apply-change.js'
 import { Hearing, type Refusal, type Server } from './rules/hearing.js'
 import type { Keyspace, ObjectKey, SchemaObject } from './schema.js'
 import type { DesiredSchema, ObjectSource, Source, Statement } from './source.js'
-import { changeThatApplies, modernise, sourceAfter } from './statement-effects.js'
+import { changeThatApplies, modernise, passedOver, sourceAfter } from './statement-effects.js'
 import { StatementQueues } from './statement-queues.js'
 
 const IMAGINED: Server = { capabilities: OFFLINE, isImagined: true }
@@ -48,7 +48,12 @@ export function foldSources(sources: readonly Source[]): DesiredSchema {
     failed,
     unsound,
     unreadable,
-    notes: [...sources.flatMap((source) => source.notes), ...translationNote(statements), ...fold.notes],
+    notes: [
+      ...sources.flatMap((source) => source.notes),
+      ...translationNote(statements),
+      ...fold.notes,
+      ...[...fold.idleNotes.values()].flat(),
+    ],
     notRun: sources.flatMap((source) => source.notRun),
   }
 }
@@ -75,6 +80,8 @@ class Fold {
   readonly draft = new Draft()
   readonly sources = new Map<ObjectKey, ObjectSource>()
   readonly notes: Note[] = []
+  /** By statement, since one that waits is tried again. */
+  readonly idleNotes = new Map<Statement, Note[]>()
   readonly queues = new StatementQueues(this)
 
   exists(subject: ObjectKey): boolean {
@@ -93,9 +100,10 @@ class Fold {
 
   attempt(statement: Statement): readonly Refusal[] {
     const change = changeThatApplies(statement, this.draft)
+    if (statement.ifObject || statement.ifMember) this.idleNotes.set(statement, passedOver(statement, this.draft))
     if (!change) return []
     const table = change.kind === 'Create' ? tableKeyOf(change.object) : undefined
-    if (table && this.queues.isWaiting(table))
+    if (table && this.queues.isBehind(table, statement))
       return [{ code: 'unknown-object', message: 'Its table is not complete.', awaits: table }]
     const verdict = applyChange(this.draft, change, IMAGINED)
     if (isLeft(verdict))

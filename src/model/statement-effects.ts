@@ -1,7 +1,9 @@
 import { byName } from '../base/collections.js'
+import type { Note } from '../base/diagnostic.js'
 import { type Change, targetOf } from './change.js'
+import { freeze, sameType, spellType } from './data-type.js'
 import type { Draft } from './draft.js'
-import { keyOf } from './identity.js'
+import { keyOf, labelOf } from './identity.js'
 import { moderniseOptions } from './options/legacy.js'
 import type { Field, SchemaObject } from './schema.js'
 import type { MemberSource, ObjectSource, Statement } from './source.js'
@@ -53,6 +55,24 @@ export function changeThatApplies({ change, ifObject, ifMember }: Statement, dra
     default:
       return change
   }
+}
+
+/** What IF EXISTS and IF NOT EXISTS keep out of the schema, where the writer most likely meant it to count. */
+export function passedOver({ change, at, ifObject, ifMember }: Statement, draft: Draft): Note[] {
+  if (change.kind === 'Create' || change.kind === 'Drop') return []
+  const object = labelOf(change.target)
+  const existing = draft.get(keyOf(change.target))
+  if (!existing) {
+    const message = `IF EXISTS makes this ALTER count for nothing: no statement before it declares the ${change.target.kind}.`
+    return ifObject ? [{ object, at, message }] : []
+  }
+  const added = change.kind === 'AddField' ? [change.field] : change.kind === 'AddColumns' ? change.columns : []
+  const members = byName(ifMember ? membersOf(existing) : [])
+  return added.flatMap(({ name, type }) => {
+    const first = members.get(name)?.type
+    if (!first || sameType(freeze(first), freeze(type))) return []
+    return [{ object, at, message: `IF NOT EXISTS leaves ${name} as ${spellType(first)}, not ${spellType(type)}.` }]
+  })
 }
 
 /** Where an object and its members stand after a statement. A RENAME counts as a declared rename. */

@@ -1,4 +1,5 @@
 import { append } from '../base/collections.js'
+import { kindOfKey } from './identity.js'
 import type { Refusal } from './rules/hearing.js'
 import type { ObjectKey } from './schema.js'
 import type { Statement } from './source.js'
@@ -27,14 +28,17 @@ export class StatementQueues {
   readonly refused: Stuck[] = []
   private readonly queues = new Map<ObjectKey, Queue>()
   private readonly waiters = new Map<ObjectKey, ObjectKey[]>()
+  private readonly positions = new Map<Statement, number>()
 
   constructor(private readonly runner: Runner) {}
 
-  isWaiting(subject: ObjectKey): boolean {
-    return this.queues.has(subject)
+  /** Whether the subject has a statement still to run that was written before this one. */
+  isBehind(subject: ObjectKey, statement: Statement): boolean {
+    return this.nextPosition(subject) < this.positionOf(statement)
   }
 
   add(subject: ObjectKey, statement: Statement): void {
+    this.positions.set(statement, this.positions.size)
     const queue = this.queues.get(subject) ?? { statements: [], awaited: new Set() }
     this.queues.set(subject, queue)
     // An ALTER may be written before its CREATE.
@@ -54,14 +58,14 @@ export class StatementQueues {
   }
 
   private runAll(ready: ObjectKey[]): void {
-    for (const subject of ready) if (this.run(subject)) this.wake(subject, ready)
+    for (const subject of ready) this.run(subject, ready)
   }
 
-  /** Whether any statement left the queue. */
-  private run(subject: ObjectKey): boolean {
+  private run(subject: ObjectKey, ready: ObjectKey[]): void {
     const queue = this.queues.get(subject)
-    if (!queue) return false
+    if (!queue) return
     let done = 0
+    let yields = false
     for (const statement of queue.statements) {
       const refusals = this.runner.attempt(statement)
       queue.awaited = new Set(statement.change.kind === 'Drop' ? [] : refusals.flatMap(({ awaits }) => awaits ?? []))
@@ -70,11 +74,30 @@ export class StatementQueues {
       for (const key of queue.awaited) append(this.waiters, key, subject)
       if (queue.awaited.size > 0) break
       if (refusals.length > 0) this.refused.push({ subject, statement, refusals })
-      done++
+      yields = this.isAwaitedBetween(subject, statement, queue.statements[++done])
+      if (yields) break
     }
     queue.statements.splice(0, done)
     if (queue.statements.length === 0) this.queues.delete(subject)
-    return done > 0
+    if (done > 0) this.wake(subject, ready)
+    if (yields) ready.push(subject)
+  }
+
+  /** An index that was written between its table's CREATE and DROP must run between them, however long they waited. */
+  private isAwaitedBetween(subject: ObjectKey, last: Statement, next: Statement | undefined): boolean {
+    if (!next || kindOfKey(subject) !== 'table') return false
+    const [from, to] = [this.positionOf(last), this.positionOf(next)]
+    return (this.waiters.get(subject) ?? [])
+      .map((waiter) => this.nextPosition(waiter))
+      .some((at) => from < at && at < to)
+  }
+
+  private nextPosition(subject: ObjectKey): number {
+    return this.positionOf(this.queues.get(subject)?.statements[0])
+  }
+
+  private positionOf(statement: Statement | undefined): number {
+    return (statement && this.positions.get(statement)) ?? Number.POSITIVE_INFINITY
   }
 
   private wake(changed: ObjectKey, ready: ObjectKey[]): void {

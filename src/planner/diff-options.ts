@@ -1,8 +1,9 @@
+import type { Capabilities } from '../model/capabilities.js'
 import { settingOf } from '../model/features.js'
 import { compactionOf, defaultOption, effectiveOption, sameOption, withoutDefaults } from '../model/options/options.js'
 import { readReplication } from '../model/options/replication.js'
 import { Hearing } from '../model/rules/hearing.js'
-import type { Keyspace, Options, Table, View } from '../model/schema.js'
+import type { Keyspace, Options, SchemaObject, Table, View } from '../model/schema.js'
 import type { Comparison, Difference } from './difference.js'
 
 /** An option that is not declared keeps its live value, with `--prune` too: someone may have tuned it. */
@@ -29,13 +30,27 @@ export function diffOptions(
       options: Object.fromEntries(changed),
     })
   }
-  const serverCompaction = settingOf(comparison.capabilities, 'default_compaction.class_name')
+  for (const name of Object.keys(tunedOptions(live.options, comparison.capabilities))) {
+    if (!(name in wanted.options)) difference.keep('option', name, 'declare a value to change it')
+  }
+}
+
+/** A view that is rebuilt keeps the options that are not declared, just as one that is left standing. */
+export function withTunedOptions(
+  wanted: SchemaObject,
+  former: SchemaObject | undefined,
+  capabilities: Capabilities,
+): SchemaObject {
+  if (wanted.kind !== 'view' || former?.kind !== 'view') return wanted
+  return { ...wanted, options: { ...tunedOptions(former.options, capabilities), ...wanted.options } }
+}
+
+function tunedOptions(live: Options, capabilities: Capabilities): Options {
+  const serverCompaction = settingOf(capabilities, 'default_compaction.class_name')
   const wasNeverSet = (name: string): boolean =>
-    sameOption(name, live.options[name], defaultOption({}, name)) ||
+    sameOption(name, live[name], defaultOption({}, name)) ||
     (name === 'compaction' &&
       serverCompaction !== undefined &&
-      compactionOf(live.options).class?.endsWith(serverCompaction) === true)
-  for (const name of Object.keys(withoutDefaults(live.options))) {
-    if (!(name in wanted.options) && !wasNeverSet(name)) difference.keep('option', name, 'declare a value to change it')
-  }
+      compactionOf(live).class?.endsWith(serverCompaction) === true)
+  return Object.fromEntries(Object.entries(withoutDefaults(live)).filter(([name]) => !wasNeverSet(name)))
 }

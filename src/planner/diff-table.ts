@@ -17,7 +17,7 @@ export function diffTable(wanted: Table, live: Table, difference: Difference, co
   const target = { kind: 'table', keyspace: wanted.keyspace, name: wanted.name } as const
   const matching = matchMembers(wanted.columns, live.columns, difference)
   const keyStands = checkKey(wanted, live, matching, difference)
-  checkTypes(wanted, matching, difference)
+  checkTypes(wanted, matching, difference, keyStands)
   if (!keyStands) return
   if (live.compact && !wanted.compact) difference.changes.push({ kind: 'DropCompactStorage', target })
   // The server checks all renames of one statement against the old names, so a chain needs one statement each.
@@ -80,7 +80,7 @@ function checkKey(
   return false
 }
 
-function checkTypes(table: Table, { pairs }: Matching<Column>, difference: Difference): void {
+function checkTypes(table: Table, { pairs }: Matching<Column>, difference: Difference, keyStands: boolean): void {
   const key = new Set(keyColumnsOf(table))
   const describe = ({ mask: _, ...column }: Column): string => printColumn(column)
   for (const { wanted, live } of pairs) {
@@ -88,7 +88,7 @@ function checkTypes(table: Table, { pairs }: Matching<Column>, difference: Diffe
     if (keepsType && !wanted.static === !live.static) continue
     if (key.has(wanted.name)) {
       const message = `The key column ${wanted.name} cannot change its type.`
-      if (!keepsType)
+      if (!keepsType && keyStands)
         difference.fail('key-changed', wanted.name, {
           message,
           live: printField(live),

@@ -2,7 +2,8 @@ import type { HazardName } from '../base/codes/hazards.js'
 import { formatDuration } from '../base/duration.js'
 import { listed } from '../base/text.js'
 import { type Change, targetOf } from '../model/change.js'
-import { labelOf } from '../model/identity.js'
+import type { Draft } from '../model/draft.js'
+import { keyOf, labelOf } from '../model/identity.js'
 import { compactionOf, effectiveOption, numberOption } from '../model/options/options.js'
 import { replicasOf } from '../model/options/replication.js'
 import type { Options, SchemaObject } from '../model/schema.js'
@@ -63,6 +64,21 @@ export function hazardsOf(change: Change, before: SchemaObject | undefined, isRe
     default:
       return []
   }
+}
+
+/** A new body for a masking function changes every mask that calls it. */
+export function maskHazardsOf(change: Change, draft: Draft): Hazard[] {
+  if (change.kind !== 'Create' || change.object.kind !== 'function') return []
+  const key = keyOf(change.object)
+  return draft.dependants(key, 'table').flatMap((table) =>
+    table.columns
+      .filter(({ mask }) => mask && keyOf({ kind: 'function', ...mask }) === key)
+      .map(({ name }) => ({
+        name: 'unmasks-data',
+        object: `${labelOf(table)}.${name}`,
+        message: `Roles without UNMASK may see more of ${name}, which this function masks.`,
+      })),
+  )
 }
 
 function optionHazards(before: Options, after: Options): [HazardName, string][] {

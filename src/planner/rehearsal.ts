@@ -12,9 +12,10 @@ import type { Index, ObjectKey, SchemaObject } from '../model/schema.js'
 import { indexedUserTypes } from '../model/type-uses.js'
 import { diagnoseRefusals } from './diagnose.js'
 import { diffObject } from './diff.js'
+import { withTunedOptions } from './diff-options.js'
 import type { Comparison, Difference } from './difference.js'
 import { detailsOf, notesOf } from './explain-change.js'
-import { hazardsOf } from './hazards.js'
+import { hazardsOf, maskHazardsOf } from './hazards.js'
 import type { Kept, PlanRequest } from './plan.js'
 import { StepList } from './step-list.js'
 import type { Undeclared } from './undeclared.js'
@@ -76,7 +77,9 @@ export class Rehearsal {
   }
 
   private compare(key: ObjectKey, wanted: SchemaObject): Difference {
-    return diffObject(wanted, this.draft.get(key), this.request.desired.sources.get(key), this.comparison)
+    const live = this.draft.get(key)
+    const whole = live ? wanted : withTunedOptions(wanted, this.request.live.get(key), this.request.capabilities)
+    return diffObject(whole, live, this.request.desired.sources.get(key), this.comparison)
   }
 
   private clear(obstacle: ObjectKey, forSakeOf: ObjectKey): boolean {
@@ -148,7 +151,11 @@ export class Rehearsal {
       change,
       cql: printChange(change),
       details: detailsOf(change, before),
-      hazards: [...hazardsOf(change, before, this.rebuilding.has(key)), ...hazards],
+      hazards: [
+        ...hazardsOf(change, before, this.rebuilding.has(key)),
+        ...maskHazardsOf(change, this.draft),
+        ...hazards,
+      ],
       notes: notesOf(change, before, source, this.draft, this.request.live),
       at: (member !== undefined && source?.members.get(member)?.at) || source?.at,
     } as const

@@ -163,3 +163,33 @@ describe('mistakes', () => {
     expect([codesOf(plan), plan.steps]).toEqual([['syntax-error'], []])
   })
 })
+
+test.each([
+  'CREATE INDEX ON t (v); DROP TABLE t; CREATE TABLE t (k int PRIMARY KEY, v int);',
+  'CREATE INDEX i ON t (v); DROP INDEX i; ALTER TABLE t DROP v;',
+  'CREATE INDEX i ON t (v); DROP TABLE t; CREATE TABLE t (k int PRIMARY KEY, x int); CREATE INDEX i ON t (x);',
+  'ALTER TABLE t DROP v; ALTER TABLE t ADD x int; CREATE INDEX ON t (x); ALTER TABLE t ADD y int;',
+  'CREATE MATERIALIZED VIEW m AS SELECT * FROM t WHERE k IS NOT NULL PRIMARY KEY (k); ALTER TABLE t RENAME k TO id;',
+])('a history means the same when its type is declared last: %s', (steps) => {
+  const [type, table] = ['CREATE TYPE a (x int);', 'CREATE TABLE t (k int PRIMARY KEY, v int, w frozen<a>);']
+  const late = fold(table, steps, type)
+  expect(late.errors).toEqual([])
+  expect(printed(late)).toEqual(printed(fold(type, table, steps)))
+})
+
+test('what IF EXISTS and IF NOT EXISTS keep out of the schema is pointed out, once', () => {
+  const { notes } = fold(`ALTER TABLE IF EXISTS t ADD x int; DROP TABLE IF EXISTS t;
+    CREATE TABLE t (k int PRIMARY KEY, v text); ALTER TABLE t ADD IF NOT EXISTS (k int, v int, w frozen<a>);
+    CREATE TYPE a (x int);`)
+  expect(notes.map(({ message }) => message)).toEqual([
+    'IF EXISTS makes this ALTER count for nothing: no statement before it declares the table.',
+    'IF NOT EXISTS leaves v as text, not int.',
+  ])
+})
+
+test('stray apostrophes in data statements do not swallow the schema between them', () => {
+  const insert = (text) => `INSERT INTO t (v) VALUES (${text});\n`
+  const around = (text) => fold(`${insert(text)}CREATE TYPE a (x int);\n${insert(text)}`)
+  expect(around("'it's'").errors).toMatchObject([{ code: 'syntax-error', at: { line: 1 } }])
+  expect(printed(around("'it''s;\nfine'"))).toEqual(['CREATE TYPE shop.a ( x int )'])
+})

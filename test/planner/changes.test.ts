@@ -10,6 +10,9 @@ const view = (columns, where = 'c IS NOT NULL') =>
 const plus = (nulls, body) =>
   `CREATE FUNCTION plus (a double, b int) ${nulls} ON NULL INPUT RETURNS double LANGUAGE java AS $$${body}$$;`
 const total = (start) => `CREATE AGGREGATE total (int) SFUNC plus STYPE double INITCOND ${start};`
+const maskedBy = (body) =>
+  `CREATE FUNCTION hide (x text) CALLED ON NULL INPUT RETURNS text LANGUAGE java AS '${body}';` +
+  table('a text MASKED WITH hide(), b text MASKED WITH DEFAULT,')
 
 const cases = [
   {
@@ -190,6 +193,24 @@ const cases = [
     to: table('a text, b text MASKED WITH mask_inner(1, null), n int MASKED WITH system.mask_replace(1),'),
     steps: ['ALTER TABLE t ALTER a DROP MASKED', 'ALTER TABLE t ALTER b MASKED WITH mask_inner(1, null)'],
     hazards: ['unmasks-data:t.a'],
+  },
+  {
+    name: 'a new body for a masking function',
+    needs50: true,
+    from: maskedBy('return null;'),
+    to: maskedBy('return x;'),
+    steps: ['CREATE OR REPLACE FUNCTION hide(x text) CALLED ON NULL INPUT RETURNS text LANGUAGE java AS $$return x;$$'],
+    hazards: ['unmasks-data:t.a'],
+  },
+  {
+    name: 'a rebuilt view keeps the options that are not declared',
+    from: table('a int,') + view('k, c').replace(';', " WITH gc_grace_seconds = 999999 AND comment = 'old';"),
+    to: table('a int,') + view('k, c, a').replace(';', " WITH comment = 'new';"),
+    steps: [
+      'DROP MATERIALIZED VIEW v',
+      "CREATE MATERIALIZED VIEW v AS SELECT k, c, a FROM t WHERE k IS NOT NULL AND c IS NOT NULL PRIMARY KEY (c, k) WITH CLUSTERING ORDER BY (k ASC) AND comment = 'new' AND gc_grace_seconds = 999999",
+    ],
+    hazards: ['rebuilds:v'],
   },
   {
     name: 'spellings of SAI',

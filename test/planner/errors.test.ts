@@ -242,3 +242,8 @@ describe('steps', () => {
     expect([plan.steps, objectsOf(plan.kept)]).toEqual([[], ['shop.by_c_index']])
   })
 })
+
+test('a key that changes in shape and in type is one mistake', () => {
+  const plan = planFrom('CREATE TABLE t (k int, c int, PRIMARY KEY (k, c));', 'CREATE TABLE t (k text PRIMARY KEY);')
+  expect(codesOf(plan)).toEqual(['key-changed'])
+})
