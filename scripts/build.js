@@ -25,8 +25,7 @@ const { metafile } = await build({
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 500,
-  // The driver stays outside, so that users' configs and scripts share its classes with us.
-  external: ['cassandra-driver', 'jiti', 'typescript', '@nats-io/*', '@opentelemetry/api'],
+  external: ['jiti', 'kerberos', 'typescript', '@nats-io/*', '@opentelemetry/api'],
   logLevel: 'warning',
   metafile: true,
 })
@@ -37,7 +36,7 @@ const packages = new Set(
 )
 const licences = [...packages].sort().flatMap((folder) =>
   readdirSync(folder)
-    .filter((name) => /^licen[cs]e/i.test(name))
+    .filter((name) => /^(licen[cs]e|notice)/i.test(name))
     .map((name) => `## ${folder.replace(/.*node_modules\//, '')}\n\n${readFileSync(`${folder}/${name}`, 'utf8')}`),
 )
 writeFileSync('dist/cli/LICENSES.txt', licences.join('\n'))

@@ -1,3 +1,5 @@
+import { createRequire } from 'node:module'
+import type * as Driver from 'cassandra-driver'
 import { CqlformError, messageOf } from '../base/diagnostic.js'
 import { listed } from '../base/text.js'
 import { DEFAULT_PORT, parseContactPoint, resolveContactPoints } from './contact-points.js'
@@ -53,12 +55,21 @@ function translated(error: unknown): unknown {
   return isDriverError(error) ? new CqlformError(diagnose(error)) : error
 }
 
+/**
+ * The command line bundles a copy of the driver, which loads far sooner. But the driver knows its objects by their
+ * class, so options from a user's config, and the client of a data script, need the installed one.
+ */
+async function loadDriver({ driver }: ConnectionOptions): Promise<typeof Driver> {
+  if (driver) return createRequire(import.meta.url)('cassandra-driver') as typeof Driver
+  return (await import('cassandra-driver')).default
+}
+
 async function createSession(options: ConnectionOptions): Promise<Session> {
   const { localDataCenter: _checkedByUs, ...given } = options.driver ?? {}
   const written = options.hosts?.length ? options.hosts : (given.contactPoints ?? ['127.0.0.1'])
   const points = written.map((host) => parseContactPoint(host, given.protocolOptions?.port ?? DEFAULT_PORT))
-  const [{ default: driver }, contactPoints, credentials, sslOptions] = await Promise.all([
-    import('cassandra-driver'),
+  const [driver, contactPoints, credentials, sslOptions] = await Promise.all([
+    loadDriver(options),
     resolveContactPoints(points),
     readCredentials(options),
     readTls(

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { readFileSync, writeFileSync } from 'node:fs'
+import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { AFTER, BEFORE } from '../report/plans.js'
@@ -177,4 +178,17 @@ test('a second runner names the holder, and unlock takes the lease only with a y
   release()
   expect((await runner.result).code).toBe(1)
   expect((await run('unlock')).stdout).toContain('Nobody holds')
+})
+
+test("objects of the installed driver serve in a config and in a data script, beside the bundle's own copy", async () => {
+  const driver = JSON.stringify(createRequire(import.meta.url).resolve('cassandra-driver'))
+  const { run } = await project({
+    'schema.cql': 'CREATE TABLE users (id uuid PRIMARY KEY);',
+    'scripts/first.seed.ts': `import { types } from ${driver}
+      export default ({ client }) => client.execute('INSERT INTO users (id) VALUES (?)', [types.Uuid.random()])`,
+    'other.config.ts': `import { auth } from ${driver}
+      export default { driver: { authProvider: new auth.PlainTextAuthProvider('ann', 'secret') } }`,
+  })
+  expect(await run('apply schema.cql --scripts scripts --yes')).toMatchObject({ code: 0 })
+  expect(await run('plan schema.cql --config other.config.ts --detailed-exitcode')).toMatchObject({ code: 0 })
 })
