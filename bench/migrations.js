@@ -21,15 +21,23 @@ const floor = { name: 'floor' }
 const peers = [charybdis, expressCassandra, cqlengine, golangMigrate, flyway].filter(
   ({ name, recipe }) => isAsked('peer', name) && install(name, recipe),
 )
-const quickPeers = peers.filter(({ isSlowEverywhere }) => !isSlowEverywhere)
+// Flyway takes a second for each statement even on one node, and seconds to start.
+const quickPeers = peers.filter((peer) => peer !== flyway)
 
 const small = generatedSchema({ types: 10, tables: 20 })
 const widened = generatedSchema({ types: 10, tables: 20, widened: 10 })
+// `peers` lists those for one node, and those for three.
 const changes = [
-  { name: 'create', title: 'Create 10 types and 20 tables', to: small, peers },
-  { name: 'widen', title: 'Add 3 columns to 10 tables', from: small, to: widened, peers },
+  { name: 'create', title: 'Create 10 types and 20 tables', to: small, peers: [quickPeers, peers] },
+  { name: 'widen', title: 'Add 3 columns to 10 tables', from: small, to: widened, peers: [quickPeers, peers] },
   ...cadenceChanges(process.env.CQLFORM_CORPUS),
-  { name: '300', title: '300 statements', to: generatedSchema({ types: 100, tables: 200 }), peers: [], isLong: true },
+  {
+    name: '300',
+    title: '300 statements',
+    to: generatedSchema({ types: 100, tables: 200 }),
+    peers: [[], []],
+    isLong: true,
+  },
 ]
 
 function cadenceChanges(corpus) {
@@ -38,9 +46,11 @@ function cadenceChanges(corpus) {
     return []
   }
   const [from, to] = ['history/v1.2.10', 'cadence'].map((release) => join(corpus, 'cadence', release, 'schema.cql'))
+  // On three nodes the others wait a second for each statement, as the shorter jobs show.
+  const peers = [quickPeers, quickPeers.filter(({ isSlowOnClusters }) => !isSlowOnClusters)]
   return [
-    { name: 'cadence', title: "Create Cadence's schema", to, peers: quickPeers },
-    { name: 'upgrade', title: 'Upgrade Cadence from 1.2.10', from, to, peers: quickPeers, altersTypes: true },
+    { name: 'cadence', title: "Create Cadence's schema", to, peers },
+    { name: 'upgrade', title: 'Upgrade Cadence from 1.2.10', from, to, peers, altersTypes: true },
   ]
 }
 
@@ -49,19 +59,22 @@ function judge(ratio, what, target) {
 }
 
 async function compareChange(server, nodes, job, idleMs) {
-  const able = job.peers.filter((peer) => !peer.cannot?.(job))
-  const usual = Number(only.rounds ?? (job.isLong || nodes > 1 ? 3 : 5))
-  const roundsOf = (tool) => (tool.isSlowEverywhere || (tool.isSlowOnClusters && nodes > 1) ? 1 : usual)
+  const invited = job.peers[Number(nodes > 1)]
+  const able = invited.filter((peer) => !peer.cannot?.(job))
+  const roundsOf = (tool) => {
+    if (tool.isSlowOnClusters && nodes > 1) return 1
+    return Number(only.rounds ?? (nodes > 1 || job.isLong || tool.recipe ? 3 : 7))
+  }
   const times = await timeChange(server, [floor, cqlform, ...able], job, roundsOf)
   const { length } = await statementsOf('any', job.to, job.from)
   report(`${job.title} (${length} statements), on ${nodes === 1 ? 'one node' : `${nodes} nodes`}`, times)
-  for (const peer of job.peers) if (!able.includes(peer)) console.log(`  ${peer.name} is left out: ${peer.cannot(job)}`)
+  for (const peer of invited) if (!able.includes(peer)) console.log(`  ${peer.name} is left out: ${peer.cannot(job)}`)
+  const rivals = able.flatMap(({ name }) => times[name] ?? [])
   if (job.isLong) judge(times.cqlform / times.floor, 'the floor', nodes === 1 ? 1.1 : 1.25)
   else if (nodes === 1) {
     const what = `the floor, after taking off ${formatTime(idleMs)} for a run with nothing to do`
     judge((times.cqlform - idleMs) / times.floor, what, 1.1)
-  } else if (able.length > 0)
-    judge(times.cqlform / Math.min(...able.map(({ name }) => times[name])), 'the fastest peer', 0.5)
+  } else if (rivals.length > 0) judge(times.cqlform / Math.min(...rivals), 'the fastest peer', 0.5)
 }
 
 async function compareNoChange(server, title, file, tools, targets) {

@@ -8,7 +8,8 @@ import { newFolder, run } from '../support/process.js'
 
 // A tool has a `name`, and `prepare(release)`, which gives the `files` that it reads and the `commands` to time. A
 // release holds the `host`, the `keyspace`, the schema's `file`, its parsed `types` and `tables`, and the `scripts` of
-// every release so far, each a list of statements. `prepare` is not timed.
+// every release so far, each a list of statements. `prepare` is not timed. A peer also has the `recipe` that
+// installs it, and may `excuse` a line of the resulting schema that it cannot get right.
 
 /** The fewest statements that lead from one schema file, or from nothing, to another. */
 export async function statementsOf(keyspace, to, from) {
@@ -53,25 +54,32 @@ async function check(tool, server, keyspace, expected) {
 
 /**
  * Each tool's median time to take a new keyspace `from` one schema file `to` another. The floor comes first in `tools`,
- * and every result must equal its first. The order turns from round to round.
+ * and every result must equal its first. The order turns from round to round. A peer that fails gets no time.
  */
 export async function timeChange(server, tools, { from, to }, roundsOf) {
   const times = new Map(tools.map((tool) => [tool, []]))
   let expected
+  const timeOnce = async (tool, keyspace) => {
+    const earlier = from ? [await establish([tool], server, keyspace, from)] : []
+    const scripts = [...earlier, await statementsOf(keyspace, to, from)]
+    const migrate = await ready(tool, server, { keyspace, file: to, scripts })
+    await server.rest()
+    const start = performance.now()
+    await migrate()
+    times.get(tool).push(performance.now() - start)
+    expected ??= (await server.describe(keyspace))[0]
+    await check(tool, server, keyspace, expected)
+  }
   for (let round = 0; round < Math.max(...tools.map(roundsOf)); round++) {
-    const due = tools.filter((tool) => round < roundsOf(tool))
+    const due = [...times.keys()].filter((tool) => round < roundsOf(tool))
     for (const tool of due.map((_, at) => due[(at + round) % due.length])) {
-      await server.withKeyspace(async (keyspace) => {
-        const earlier = from ? [await establish([tool], server, keyspace, from)] : []
-        const scripts = [...earlier, await statementsOf(keyspace, to, from)]
-        const migrate = await ready(tool, server, { keyspace, file: to, scripts })
-        await server.rest()
-        const start = performance.now()
-        await migrate()
-        times.get(tool).push(performance.now() - start)
-        expected ??= (await server.describe(keyspace))[0]
-        await check(tool, server, keyspace, expected)
-      })
+      await server
+        .withKeyspace((keyspace) => timeOnce(tool, keyspace))
+        .catch((error) => {
+          if (!tool.recipe) throw error
+          console.log(`\n${tool.name} FAILED: ${error.message.slice(0, 1000)}`)
+          times.delete(tool)
+        })
     }
   }
   return Object.fromEntries([...times].map(([{ name }, each]) => [name, median(each)]))

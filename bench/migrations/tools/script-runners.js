@@ -28,7 +28,7 @@ const dependency = (group, artifact, version) =>
 
 export const flyway = {
   name: 'Flyway',
-  isSlowEverywhere: true,
+  isSlowOnClusters: true,
   readsNoSchema: true,
   recipe: {
     files: {
@@ -52,7 +52,7 @@ export const flyway = {
   },
   prepare({ host, keyspace, scripts }) {
     const classPath = [homeOf('Flyway'), join(homeOf('Flyway'), 'jars/*')].join(delimiter)
-    const url = `jdbc:cassandra://${host}:9042/${keyspace}?localdatacenter=datacenter1`
+    const url = `jdbc:cassandra://${host}:9042/${keyspace}?localdatacenter=datacenter1&requesttimeout=60000`
     return {
       files: filesOf(scripts, (version) => `V${version}__release.sql`),
       commands: [{ program: 'java', args: ['-cp', classPath, 'Main', url, keyspace] }],
