@@ -51,8 +51,9 @@ export function postgresMarkers<Client extends PostgresClient>(
   const idOf = ({ saga, key, run, step }: StepId): string[] => [saga, key, run, step]
   // Loaded late, because every schema module imports this file.
   const results = import('./core/results.js')
-  const resultOf = async (call: MarkedCall<unknown>, row: Row): Promise<unknown> =>
-    call.resultCodec && (await results).readResult(call.resultCodec, row.result ?? undefined, call.step)
+  // A step that declared no result when it ran has none.
+  const resultOf = async ({ resultCodec, step }: MarkedCall<unknown>, { result }: Row): Promise<unknown> =>
+    resultCodec && result !== null ? (await results).readResult(resultCodec, result, step) : undefined
   const select = async (from: Queryable, step: StepId): Promise<Row | undefined> =>
     (await from.query(`SELECT state, result FROM ${name} ${where}`, idOf(step))).rows[0] as Row | undefined
   // A second insert waits for the first one's transaction, which puts the calls of one step in order.

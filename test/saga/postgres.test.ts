@@ -46,6 +46,12 @@ describe.skipIf(lacks('postgresql'))('markers in PostgreSQL', () => {
     expect(await cents()).toBe(0)
   })
 
+  it('undoes a step that was done before it declared a result', async () => {
+    await charge({ ...callOf('older'), resultCodec: undefined })
+    await markers.compensate(callOf('older'), (transaction, result) => add(transaction, result ?? -5))
+    expect(await cents()).toBe(0)
+  })
+
   it('undoes a step whose transaction was still open when its compensation came', async () => {
     const [entered, commit] = [gate(), gate()]
     const running = markers.run(callOf('open'), async (transaction) => {

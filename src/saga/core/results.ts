@@ -34,9 +34,8 @@ export function writeResult(codec: t.Mixed, value: unknown, step: string): strin
   return text
 }
 
-/** A step that declared no result when it ran has no text. */
-export function readResult(codec: t.Mixed, text: string | undefined, step: string): unknown {
-  const decoded = codec.decode(text === undefined ? undefined : json.parse(text))
+export function readResult(codec: t.Mixed, text: string, step: string): unknown {
+  const decoded = codec.decode(json.parse(text))
   if (!isLeft(decoded)) return decoded.right
   throw new CqlformError({
     code: 'value-unreadable',
