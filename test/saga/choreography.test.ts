@@ -23,9 +23,10 @@ const [plain, noisy] = [fan('plain'), fan('noisy')]
 const silent = pair('silent', { timeout: '200ms', attempts: 2 })
 const wiped = pair('wiped', { timeout: '1s', attempts: 100, maxBackoff: '100ms' })
 const [growing, hybrid, steered] = [pair('growing'), pair('hybrid'), pair('steered', { attempts: 1, backoff: '1h' })]
+const [older, mixed] = [pair('older'), pair('mixed', { optional: true })]
 
 describe.skipIf(lacks('nats-server'))('over NATS', () => {
-  const lab = useSagas([plain, noisy, silent, wiped, growing, hybrid, steered])
+  const lab = useSagas([plain, noisy, silent, wiped, growing, hybrid, steered, older, mixed])
   let nats
   let channel
   beforeAll(async () => {
@@ -181,6 +182,30 @@ describe.skipIf(lacks('nats-server'))('over NATS', () => {
     expect(calls.splice(0)).toEqual(['first', 'second', 'check'])
     expect(await run('fraud', order)).toMatchObject({ status: 'compensated', cause: 'check' })
     expect(calls).toEqual(['first', 'second', 'check', 'undo check', 'undo second', 'undo first'])
+  })
+
+  it('a step that joins after one that only a newer release declares stops no older process', async () => {
+    const newer = saga('older', { input: Order, steps: { ...older.steps, third: {} } })
+    const late = { gift: { after: ['third'], optional: true }, card: { after: ['gift'], optional: true } } as const
+    await (await connect()).join(extendSaga(newer, late), recording(['gift', 'card']).handlers)
+
+    const { calls, handlers } = recording(['first', 'second'])
+    const sagas = await connect()
+    await sagas.join(extendSaga(older, { check: { after: ['second'] } }), recording(['check'], {}, calls).handlers)
+    expect((await (await sagas.orchestrate(older, handlers))('old', order)).status).toBe('completed')
+    expect(calls).toEqual(['first', 'second', 'check'])
+    expect(String(lab.problems)).toContain('"gift" is skipped, because it comes after "third"')
+
+    await (await connect()).join(extendSaga(newer, { vet: { after: ['third'] } }), recording(['vet']).handlers)
+    await expect((await connect()).orchestrate(older, handlers)).rejects.toThrow('"vet" comes after "third"')
+  })
+
+  it('undoes nothing for an optional step whose service turns out to have no compensation', async () => {
+    await services(mixed, ['first'])
+    const sagas = await connect()
+    await (await sagas.choreograph(mixed)).start('bare', order)
+    await sagas.serve(mixed, { second: { run: failing(new Refusal('No.')) } })
+    await stateOf(sagas, mixed, 'bare').toBe('completed')
   })
 
   it('keeps topics apart whatever their text', async () => {

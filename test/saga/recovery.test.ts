@@ -114,6 +114,24 @@ describe('when a controller stops', () => {
     await run('fresh', order)
     expect(calls).toEqual(['b', 'c', 'a', 'b', 'd'])
   })
+
+  it('a release that lacks a compensation leaves the saga stuck for one that has it', async () => {
+    const old = await controller({ b: forever })
+    await old.run.start('unpaired', order)
+    await expect.poll(() => old.calls).toContain('b')
+    await old.sagas.close({ drain: 0 })
+
+    const changed = saga('chain', { input: Order, steps: { ...steps, a: { optional: true } } })
+    const { handlers } = recording(['b', 'c'], { b: failing(new Refusal('No.')) })
+    const lacking = await lab.connect()
+    await lacking.orchestrate(changed, Object.assign(handlers, { a: { run: () => {} } }))
+    await stateOf(lacking, 'unpaired').toBe('stuck')
+    await lacking.close({ drain: 0 })
+    const { calls, sagas } = await controller()
+    await sagas.retry(chain, ['unpaired'])
+    await stateOf(sagas, 'unpaired').toBe('compensated')
+    expect(calls).toContain('undo a')
+  })
 })
 
 describe('against Cassandra', () => {
@@ -150,6 +168,20 @@ describe('against Cassandra', () => {
     ])
     expect(levels).toEqual(Array(4).fill([4, 8]))
     expect(sent.filter(({ text }) => text.startsWith('SELECT'))).toEqual([])
+  })
+
+  it("clears away the journal entry of a start that joined another controller's run", async () => {
+    const a = gate()
+    const first = await controller({ a: a.wait }, { lease: '1h' })
+    const second = await behindProxy()
+    await first.run.start('joined', order)
+    await second.run.start('joined', order)
+    const reads = () => second.proxy.requests.filter(({ text }) => /^SELECT .*cqlform_saga_chain/.test(text)).length
+    const before = reads()
+    await expect.poll(reads).toBeGreaterThan(before)
+    a.open()
+    const select = `SELECT key FROM ${lab.keyspace}.cqlform_sagas_journal`
+    await expect.poll(async () => (await lab.client.execute(select)).rows.map(({ key }) => key)).not.toContain('joined')
   })
 
   it('leaves recovery nothing to read of the sagas that have ended', async () => {

@@ -69,7 +69,11 @@ it('refuses a run in a later format, and leaves it alone', async () => {
     header: head.header.replace('"format":1', '"format":2'),
   })
   const { calls, handlers } = recording(['hold', 'pay'])
-  const buy = await (await lab.connect()).orchestrate(sample, handlers)
+  const sagas = await lab.connect()
+  const buy = await sagas.orchestrate(sample, handlers)
   await expect(buy('later', order)).rejects.toMatchObject({ code: 'saga-unreadable' })
   expect(calls).toEqual([])
+  await expect(sagas.replay(sample, { steps: ['pay'], from: '1h' })).rejects.toThrow(
+    /"pay" for "later" failed: .* is not in a format/,
+  )
 })

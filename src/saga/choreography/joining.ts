@@ -1,8 +1,9 @@
 import { CqlformError } from '../../base/diagnostic.js'
 import { listed } from '../../base/text.js'
 import type { Saga } from '../../declare/saga.js'
-import { invalidSaga } from '../../declare/saga-steps.js'
-import { graphOf } from '../running/graphs.js'
+import { invalidSaga, orderSteps } from '../../declare/saga-steps.js'
+import type { Step } from '../core/graph.js'
+import { stepsOf } from '../running/graphs.js'
 import type { Host } from '../running/host.js'
 import type { LocalSteps } from '../running/local-steps.js'
 
@@ -18,10 +19,20 @@ export async function register(host: Host, saga: Saga, steps: LocalSteps, joins:
     const others = current.joined.filter(({ name }) => !joining.some((step) => step.name === name))
     const uncompensated = [...current.uncompensated.filter((name) => !steps.has(name)), ...without].sort()
     const next = { ...current, joined: [...others, ...joining], uncompensated }
-    if (joins) graphOf(saga, next)
+    if (joins) checkGraph(saga, stepsOf(saga, next), steps)
     return next
   })
   await host.poll()
+}
+
+/** Other services' steps may follow ones that only another release declares, which is no fault of this service. */
+function checkGraph(saga: Saga, all: readonly Step[], own: LocalSteps): void {
+  const names = new Set(all.map(({ name }) => name))
+  const known = (step: Step): Step => ({ ...step, after: step.after.filter((other) => names.has(other)) })
+  orderSteps(
+    saga.name,
+    all.map((step) => (own.has(step.name) ? step : known(step))),
+  )
 }
 
 export async function leave(host: Host, saga: Saga, step: string): Promise<void> {

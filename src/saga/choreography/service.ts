@@ -61,7 +61,7 @@ export class Service implements Part {
     if (before.hasDecided) await publish(host, before)
 
     await host.inputs.confirm()
-    const invocation = invoke(host.inputs, local, before.record, call)
+    const invocation = invoke(host, local, before.record, call)
     this.#calling.add(invocation)
     const report = await invocation.report
     this.#calling.delete(invocation)

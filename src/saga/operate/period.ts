@@ -1,4 +1,5 @@
 import pLimit from 'p-limit'
+import { isCqlformError, messageOf } from '../../base/diagnostic.js'
 import type { Action } from '../core/decide.js'
 import type { Step } from '../core/graph.js'
 import { isToBeCompensated, progressOf } from '../core/progress.js'
@@ -50,15 +51,19 @@ export async function* keysIn(tables: SagaTables, { from, to }: Period): AsyncGe
   yield* live
 }
 
-/** Visits the runs a few at a time, in about the order of their keys. */
+/** Visits the runs a few at a time, in about the order of their keys. Without `skip`, an unreadable one rejects. */
 export async function forEachRun(
   { runs }: SagaTables,
   keys: AsyncIterable<string> | Iterable<string>,
   visit: (record: RunRecord) => Promise<void>,
+  skip?: (key: string, reason: string) => void,
 ): Promise<void> {
   const limit = pLimit(AT_ONCE)
   const load = async (key: string): Promise<void> => {
-    const record = await runs.load(key)
+    const record = await runs.load(key).catch((error: unknown) => {
+      if (!skip || !isCqlformError(error) || error.code !== 'saga-unreadable') throw error
+      skip(key, messageOf(error))
+    })
     if (record) await visit(record)
   }
   const chunk: string[] = []

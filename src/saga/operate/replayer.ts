@@ -49,6 +49,8 @@ export class Replayer implements Part {
   async #take({ id, request }: Replay): Promise<void> {
     const host = this.#host
     const claim = (): Promise<boolean> => host.tables.replays.claim(id, this.#name, host.leaseMs)
+    // Before the claim, so that a process which can read no input does not keep the operator waiting.
+    await host.inputs.confirm()
     if (!(await claim())) return
     const renewing = setInterval(() => void claim().catch(host.report), host.intervalMs).unref()
     try {
@@ -69,18 +71,18 @@ async function replay(host: Host, request: ReplayRequest): Promise<ReplayReport>
     for (const { step, action } of expectations) {
       if (host.phase !== 'open') throw closedError()
       const local = host.steps.get(step.name) as LocalStep
-      const report = await invoke(host.inputs, local, record, { action, step, attempt, dueAt: 0 }, true).report
+      const report = await invoke(host, local, record, { action, step, attempt, dueAt: 0 }, true).report
       if ('error' in report) return void failures.push({ key: record.key, step: step.name, error: report.error })
     }
   }
+  const skip = (key: string, error: string): void => void failures.push({ key, step: request.steps.join(), error })
 
-  await host.inputs.confirm()
-  await forEachRun(host.tables, keysIn(host.tables, request), (record) => repeat(record, 1))
+  await forEachRun(host.tables, keysIn(host.tables, request), (record) => repeat(record, 1), skip)
   for (let pass = 2; pass <= PASSES && failures.length > 0; pass++) {
     const keys = failures.map(({ key }) => key)
     failures = []
     await systemClock.sleep(PAUSE_MS * pass)
-    await forEachRun(host.tables, keys, (record) => repeat(record, pass))
+    await forEachRun(host.tables, keys, (record) => repeat(record, pass), skip)
   }
   return { sagas, calls, failed: failures.length, failures: failures.slice(0, FAILURES_SHOWN) }
 }

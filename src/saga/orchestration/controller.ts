@@ -89,8 +89,11 @@ export class Controller implements Part {
     const controllers = workers.filter(({ role }) => role === 'controller')
     this.#owners = await sweep(this.#host, controllers, this.#owners, {
       reads: ({ id }) => !others.has(id),
-      skips: ({ key }, owner) =>
-        !tenure.holds() || this.#drives.has(key) || starting.has(key) || (owner !== undefined && others.has(owner)),
+      skips: ({ key, worker }, owner) => {
+        // Nobody else reads our pages, so we clear away the entry of a start that joined another controller's run.
+        const isLeftToOwner = worker !== tenure.id && owner !== undefined && others.has(owner)
+        return !tenure.holds() || this.#drives.has(key) || starting.has(key) || isLeftToOwner
+      },
       attend: async (record, lastOwner) => {
         if (record.header.mode !== 'orchestrated') return undefined
         const owner = ownerOf(record)

@@ -117,7 +117,7 @@ export class Drive {
       if (call.attempt > 1 && call.dueAt > Date.now()) wakeAt = Math.min(wakeAt, call.dueAt)
       else if (!local) wakeAt = Math.min(wakeAt, this.#command(call))
       else {
-        const invocation = invoke(this.#host.inputs, local, this.#record, call)
+        const invocation = invoke(this.#host, local, this.#record, call)
         this.#calling.set(name, { call, invocation })
         void invocation.report.then((report) => {
           this.#calling.delete(name)

@@ -10,7 +10,7 @@ import { readResult, writeResult } from '../core/results.js'
 import type { StepCall } from '../handlers.js'
 import { isRefusal } from '../refusal.js'
 import type { RunRecord } from '../store/runs.js'
-import type { Inputs } from './inputs.js'
+import type { Host } from './host.js'
 import { LazySignal } from './lazy-signal.js'
 import type { LocalStep } from './local-steps.js'
 
@@ -46,7 +46,7 @@ export function failureReport(call: Call, kind: 'failed' | 'timed-out' | 'refuse
 }
 
 /** Makes one call of a handler, and says how it ended. */
-export function invoke(inputs: Inputs, local: LocalStep, record: RunRecord, call: Call, isReplay = false): Invocation {
+export function invoke(host: Host, local: LocalStep, record: RunRecord, call: Call, isReplay = false): Invocation {
   const { step, attempt, action } = call
   const { saga, handler } = local
   const resultCodec = codecOf(saga, step.name)
@@ -54,13 +54,18 @@ export function invoke(inputs: Inputs, local: LocalStep, record: RunRecord, call
   const abort = (reason: string): void => lazy.abort(new Error(reason))
 
   const perform = async (): Promise<Report> => {
+    if (action === 'compensate' && !handler.compensate) {
+      // A run expects a compensation of a service that had not yet said that it has none. Else it is another release's.
+      const hasNone = step.optional && (isReplay || host.registrations.uncompensated.includes(step.name))
+      if (!hasNone) return failureReport(call, 'failed', 'The run needs a compensation that this release lacks.')
+    }
     let before: Set<string> | undefined
     const context: StepCall = lazy.addTo({
       saga: saga.name,
       key: record.key,
       run: record.header.run,
       step: step.name,
-      input: inputs.decode(record.input),
+      input: host.inputs.decode(record.input),
       results: resultsOf(saga, record, (name) => (before ??= predecessorsOf(record.graph, step)).has(name)),
       result: resultCodec && resultsOf(saga, record, (name) => name === step.name)[step.name],
       resultCodec,
