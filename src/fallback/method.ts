@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
-import type { Diagnostic } from '../base/diagnostic.js'
+import { CqlformError, type Diagnostic } from '../base/diagnostic.js'
 import { toMilliseconds } from '../base/duration.js'
 import type { AnyCached } from '../declare/cached.js'
 import { type CallContext, invoke } from './breaker/attempt.js'
@@ -30,6 +30,8 @@ export type Warmed = Awaited<ReturnType<Keeper>>
 /** Joins a backend, a breaker and a method's cache. */
 export class Method {
   readonly cache: MethodCache
+  /** Exactly this many arguments reach the backend, so nothing outside the key can shape an answer. */
+  readonly arity: number
   readonly #reporter: Reporter
   readonly #wants: Wants
   readonly #flights: Flights<AnyAnswer> | undefined
@@ -44,6 +46,7 @@ export class Method {
     readonly breaker: Breaker,
     options: WrapOptions,
   ) {
+    this.arity = declared.args.length + (declared.range ? 2 : 0)
     this.#reporter = new Reporter(declared.name, shared.events)
     this.cache = new MethodCache(shared, declared, this.#reporter)
     this.#wants = toWants(options, { maxAgeMs: Infinity, partial: false })
@@ -84,7 +87,8 @@ export class Method {
   }
 
   /** Asks the backend whatever the breaker's state, and waits for the write. */
-  async warm(args: readonly unknown[], call: Pick<BreakerCall<never>, 'signal' | 'onFailure'>): Promise<Warmed> {
+  async warm(given: readonly unknown[], call: Pick<BreakerCall<never>, 'signal' | 'onFailure'>): Promise<Warmed> {
+    const args = Array.from({ length: this.arity }, (_, index) => given[index])
     const place = this.cache.placeOf(args)
     const keeper = place && this.cache.keeperFor(place)
     if (!keeper) return 'refused'
@@ -101,8 +105,8 @@ export class Method {
   }
 
   evict(args: readonly unknown[]): Promise<boolean> {
-    this.#flights?.clear()
-    return this.cache.evict(args)
+    // Afterwards, since a read that begins while the eviction is on its way can still find the entry.
+    return this.cache.evict(args).finally(() => this.#flights?.clear())
   }
 
   announceState(): void {
@@ -132,7 +136,8 @@ export class Method {
     if (!place && !this.cache.isReady && mode !== 'open') mode = 'forced'
     let keeper: Keeper | undefined
     const ask = (context: CallContext): Promise<AnyAnswer> => {
-      keeper = place && this.cache.keeperFor(place)
+      const current = place && mode === 'reversed' ? this.#confirm(place) : place
+      keeper = current && this.cache.keeperFor(current)
       return this.#ask(args, context)
     }
     const fallback: BreakerCall<AnyAnswer>['fallback'] = place && ((reason) => this.cache.read(place, wants, reason))
@@ -141,6 +146,14 @@ export class Method {
       if (answer.source === 'backend' && !this.shared.isClosed) void keeper?.(answer.value)
       return answer
     })
+  }
+
+  /** The caller has run on during the cache read. Had it changed the arguments, it would get another call's answer. */
+  #confirm(place: Place): Place | undefined {
+    const current = this.cache.placeOf(place.args)
+    if (!current || (current.key === place.key && current.entry.slot === place.entry.slot)) return current
+    const message = `The arguments of ${this.declared.name} were changed before its backend could be asked.`
+    throw new CqlformError({ code: 'arguments-changed', message, fix: 'Give each call objects of its own.' })
   }
 
   #ask(args: readonly unknown[], context: CallContext): Promise<AnyAnswer> {

@@ -27,11 +27,9 @@ export interface Wrapped<Args extends unknown[], Result, Key extends unknown[] =
 }
 
 export function toWrapped(shared: Shared, method: Method): Wrapped<unknown[], unknown, unknown[], unknown> {
-  const { args: codecs, range } = method.declared
-  const arity = codecs.length + (range ? 2 : 0)
+  const { arity } = method
   const answer = (args: unknown[]): Promise<Answer<unknown, unknown>> => {
     const options = args[arity] as CallOptions | undefined
-    // Exactly the declared arguments reach the backend, so nothing outside the key can shape an answer.
     if (args.length !== arity) args.length = arity
     try {
       return method.answer(args, options)

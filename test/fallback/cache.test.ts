@@ -221,6 +221,17 @@ describe('a call', () => {
     expect(await wrapped({ id: 9n, name: 'Cy' }, 0)).toEqual(offer)
   })
 
+  it("in reversed mode neither gives nor stores the answer to another call's use of the same object", async () => {
+    const cache = await startCache(place)
+    const wrapped = await cache.wrap(exact, ({ name }) => `for ${name}`, { mode: 'reversed' })
+    const user = { id: 1n, name: '' }
+    const calls = ['Di', 'Ed'].map((name) =>
+      wrapped(Object.assign(user, { name }), new Set()).catch(({ code }) => code),
+    )
+    expect(await Promise.all(calls)).toEqual(['arguments-changed', 'for Ed'])
+    expect(await wrapped({ id: 1n, name: 'Di' }, new Set())).toBe('for Di')
+  })
+
   it('does not store what a backend returns after it timed out', async () => {
     const cache = await startCache(place)
     const cutShort = (_: string, { signal }: { signal: AbortSignal }) =>
@@ -252,6 +263,29 @@ describe('a call', () => {
     const after = hello('changed')
     stale.resolve('old')
     expect([await before, await after]).toEqual(['old', 'new'])
+  })
+
+  it('when shared, is not joined after an eviction though it began during it', async () => {
+    const client = await connectTo(place.host)
+    const cache = await startCache({ ...place, client })
+    const backend = scripted<string | undefined>('old')
+    const hello = await cache.wrap(greet, backend, { share: true, mode: 'reversed' })
+    await hello('during')
+    await cache.flush()
+    const [hasRead, evicted] = [deferred<void>(), deferred<void>()]
+    const execute = client.execute.bind(client)
+    vi.spyOn(client, 'execute').mockImplementation((async (query: string, params: [], options: object) => {
+      if (query.startsWith('DELETE')) await hasRead.promise
+      const result = await execute(query, params, options)
+      if (query.includes('asked_at')) await (hasRead.resolve(), evicted.promise)
+      return result
+    }) as never)
+    backend.next = 'new'
+    const [evicting, during] = [hello.evict('during'), hello('during')]
+    await evicting
+    const after = hello('during')
+    evicted.resolve()
+    expect([await during, await after]).toEqual(['old', 'new'])
   })
 
   it('when shared, is aborted only once every caller has given up', async () => {

@@ -8,6 +8,8 @@ export const fallbackCodes = {
     "The backend failed too often, or an operator set the mode `open`, so it was not called; and the cache had no answer for these arguments. The error's `cause` is the failure that opened the breaker. Calls reach the backend again once a probe succeeds. Warm the cache to have an answer for more keys.",
   'call-timeout':
     "The backend did not answer within the breaker's `timeout`, and the cache had no answer either. The call's signal was aborted. Raise `timeout` if healthy calls take this long.",
+  'arguments-changed':
+    "In reversed mode the backend is asked only after the cache has missed, and by then the caller had changed an object that it passed, as by reusing it for the next call. The answer would have been another call's, so the backend was not asked.",
   'invalid-fallback-setting':
     'An option of a cached method, a breaker, a warm-up or a `cqlform fallback` command has a value that cannot be used. The message names the option and what it accepts.',
   'answer-not-stored':
