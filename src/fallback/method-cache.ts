@@ -10,7 +10,7 @@ import type { Reporter } from './events.js'
 import { objectionTo } from './fleet/control-table.js'
 import type { Shared } from './shared.js'
 import { evict } from './store/eviction.js'
-import { openStore } from './store/open-store.js'
+import { lifeOf, openStore } from './store/open-store.js'
 import { ReadGuard } from './store/read-guard.js'
 import { type Answer, type Entry, type Lookup, type Miss, partitionKey, type Store } from './store/store.js'
 import type { Destination, Outcome } from './store/write-queue.js'
@@ -167,7 +167,7 @@ export class MethodCache {
     const table = tables.get(this.method.table) as Table
     return {
       store: openStore(this.shared, this.method, table, types),
-      ttlMs: ttlOf(this.method),
+      ttlMs: Math.min(ttlOf(this.method), lifeOf(this.method, table)),
       isCurrent: () => this.shared.schema.isCurrent(table),
       stored: () => this.reporter.report('stored', {}),
       shed: () => this.reporter.report('shed', {}),

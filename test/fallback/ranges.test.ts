@@ -236,6 +236,29 @@ describe.each(serverVersions)('on Cassandra %s', (version) => {
     await expect(call('tidy', 0, 10)).rejects.toBe(down)
   })
 
+  it('lets no range outlive its items, or expire before an older one, when the ttl is raised', async () => {
+    const lasting = (ttl: '1d' | '30d') => cachedRange('raised', { args: [], item: Event, by: 'at', ttl })
+    await migrate(place, lasting('1d'))
+    const later = controlTime()
+    const cache = await startCache(place)
+    const old = await cache.wrap(lasting('1d'), (from) => at(from))
+    for (const to of [5, 10]) await old(0, to)
+    await cache.flush()
+    await migrate(place, lasting('30d'))
+    const raised = await cache.wrap(lasting('30d'), (from) => at(from))
+    await old(10, 20)
+    await cache.flush()
+    later()
+    await raised(20, 30)
+    await cache.flush()
+
+    const query = `SELECT position, ttl(stored_at) AS span_life, ttl(value) AS item_life FROM ${place.keyspace}.raised`
+    const { rows } = await place.client.execute(query)
+    const days = (column: string) =>
+      rows.flatMap((row) => (row[column] ? [`${row.position}: ${Math.round(row[column] / 86_400)}`] : [])).sort()
+    expect([days('span_life'), days('item_life')]).toEqual(Array(2).fill(['0: 1', '10: 30', '20: 30']))
+  })
+
   it('keeps ranges of one key apart when they are asked for at once, and shares only equal ones', async () => {
     const call = await (await startCache(place)).wrap(events, (_, from) => at(from), { share: true })
     const answers = await Promise.all([0, 10, 20, 20].map((from) => call('both', from, from + 10)))

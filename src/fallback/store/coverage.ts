@@ -10,6 +10,8 @@ export interface Interval {
 /** A range that the backend answered. */
 export interface Span extends Interval, Times {
   readonly layout: Cell
+  /** In milliseconds, for one that was read back and has a TTL. */
+  readonly expiresAt?: number
 }
 
 export const EVERYTHING: Interval = { first: -(2n ** 63n), last: 2n ** 63n - 1n }
@@ -82,5 +84,6 @@ export function condense(pieces: readonly Span[], most: number): Span[] {
 
 function join(left: Span, right: Span): Span {
   const [askedAt, storedAt] = [Math.min(left.askedAt, right.askedAt), Math.max(left.storedAt, right.storedAt)]
-  return { ...left, last: right.last, askedAt, storedAt }
+  const expiresAt = Math.min(left.expiresAt ?? Infinity, right.expiresAt ?? Infinity)
+  return { ...left, last: right.last, askedAt, storedAt, expiresAt }
 }

@@ -17,6 +17,14 @@ export interface Connection {
   readonly clock: { now(): number }
 }
 
+/**
+ * How long entries are written for. Ranges take it from the table, so that all releases agree: were a newer range to
+ * expire first, an older one would show again, without the items that the newer one deleted.
+ */
+export function lifeOf(method: AnyCached, table: Table): number {
+  return (method.range && Number(table.options.default_time_to_live) * 1000) || ttlOf(method)
+}
+
 /** A method's store, compiled for the field order that is live. */
 export function openStore(
   { client, consistency, clock }: Connection,
@@ -32,7 +40,7 @@ export function openStore(
     consistency,
     keyspace: table.keyspace,
     table: quoteQualified(table),
-    ttlMs: ttlOf(method),
+    ttlMs: lifeOf(method, table),
     layout: layoutOf(table, types),
     args: method.args.map(compile),
     value: compile(method.value),

@@ -7,6 +7,8 @@ import type { StoreParts } from './store.js'
 /** No write arrives for a span this old, so tidying cannot drop one unseen. */
 export const SETTLED_MS = 600_000
 const MOST_KEPT = 256
+/** How long before its items a span that is written again expires. */
+const MARGIN_MS = 60_000
 /** What older spans cover counts as a gap. */
 const MOST_READ = 20_000
 
@@ -15,7 +17,7 @@ export class Spans {
   readonly #parts: StoreParts
   readonly #positions: Positions
   readonly #insert: PreparedStatement
-  readonly #select: PreparedStatement<'span' | 'position' | 'last_position' | 'stored_at' | 'layout'>
+  readonly #select: PreparedStatement<'span' | 'position' | 'last_position' | 'stored_at' | 'layout' | 'life'>
   readonly #selectOne: PreparedStatement
   readonly #delete: PreparedStatement
 
@@ -30,7 +32,7 @@ export class Spans {
       `INSERT INTO ${table} (key, span, position, ordinal, last_position, stored_at, layout) VALUES (?, ?, ?, 0, ?, ?, ?) USING TTL ? AND TIMESTAMP ?`,
     )
     this.#select = prepare(
-      `SELECT ${raw('span', 'position', 'last_position', 'stored_at', 'layout')} FROM ${table} ${upTo}`,
+      `SELECT ${raw('span', 'position', 'last_position', 'stored_at', 'layout')}, (blob) ttl(stored_at) AS life FROM ${table} ${upTo}`,
     )
     this.#selectOne = prepare(`SELECT ${raw('span')} FROM ${table} WHERE key = ? AND span = ? LIMIT 1`)
     this.#delete = prepare(`DELETE FROM ${table} USING TIMESTAMP ? ${upTo}`)
@@ -83,8 +85,7 @@ export class Spans {
     const kept = condense(coverage.pieces, MOST_KEPT)
     if (count <= Math.min(kept.length, MOST_KEPT)) return
     const inserts = kept.flatMap((span) => {
-      // A span must not outlive its items.
-      const seconds = Math.floor((span.askedAt / 1000 + ttlMs - now()) / 1000) - 60
+      const seconds = Math.floor((expiryOf(span, ttlMs) - now()) / 1000)
       return seconds > 0 ? [this.insert(key, span, intCell(seconds), settled + 1)] : []
     })
     await writeTogether(client, [this.#delete.bind([longCell(settled), key, longCell(settled)]), ...inserts], {
@@ -94,13 +95,21 @@ export class Spans {
 
   async *#pages(key: Buffer, latest: number): AsyncGenerator<Span[]> {
     for await (const rows of this.#select.pages([key, longCell(latest)])) {
+      const now = this.#parts.now()
       yield rows.map((row) => ({
         first: this.#positions.fromCell(row.position as Buffer),
         last: this.#positions.fromCell(row.last_position as Buffer),
         askedAt: readLong(row.span as Buffer),
         storedAt: readLong(row.stored_at as Buffer),
         layout: row.layout,
+        expiresAt: row.life ? now + row.life.readInt32BE() * 1000 : undefined,
       }))
     }
   }
+}
+
+/** A span must not outlive its items, which may have been written when the ttl was shorter. */
+function expiryOf({ askedAt, expiresAt = Infinity }: Span, ttlMs: number): number {
+  const usual = askedAt / 1000 + ttlMs - MARGIN_MS
+  return expiresAt < usual - MARGIN_MS ? expiresAt - MARGIN_MS : usual
 }
