@@ -191,6 +191,14 @@ describe('timeouts and signals', () => {
     await expect(setUp().breaker.call<void>(fails, { signal: caller.signal, fallback })).rejects.toBe('gone')
   })
 
+  it('does not keep a caller who aborts waiting for the fallback', async () => {
+    const caller = new AbortController()
+    const call = setUp().breaker.call(fails, { signal: caller.signal, fallback: hangs })
+    await settled()
+    caller.abort('gone')
+    await expect(call).rejects.toBe('gone')
+  })
+
   it('calls nothing for a caller who has aborted already', async () => {
     await expect(setUp().breaker.call(hangs, { signal: AbortSignal.abort('gone') })).rejects.toBe('gone')
   })

@@ -172,5 +172,5 @@ function consult<Result>(
     return answer === MISS ? onMiss() : answer
   }
   // If the fallback fails too, the caller is owed the backend's error.
-  return invoke(() => fallback(reason, error), undefined).then(decide, () => decide(MISS))
+  return new Attempt().run(() => fallback(reason, error), undefined, signal).then(decide, () => decide(MISS))
 }

@@ -1,0 +1,18 @@
+import { expect, it, onTestFinished, vi } from 'vitest'
+import { steadyClock } from '../../src/fallback/settings.js'
+import { ReadGuard } from '../../src/fallback/store/read-guard.js'
+
+it.each([
+  ['answers them all if Cassandra is back', () => Promise.resolve('found'), 'fulfilled', 5],
+  ['sends only the probe if it is not', () => Promise.reject(new Error('still down')), 'rejected', 1],
+])('given many reads at once after a failure, %s', async (_, result, status, sent) => {
+  const now = vi.spyOn(steadyClock, 'now').mockReturnValue(0)
+  onTestFinished(() => now.mockRestore())
+  const guard = new ReadGuard(60_000, 60_000)
+  const burst = (work: () => Promise<string>) => Promise.allSettled(Array.from({ length: 5 }, () => guard.read(work)))
+  await burst(() => Promise.reject(new Error('down')))
+  now.mockReturnValue(1000)
+  const work = vi.fn(result)
+  expect(await burst(work)).toMatchObject(Array(5).fill({ status }))
+  expect(work).toHaveBeenCalledTimes(sent)
+})
