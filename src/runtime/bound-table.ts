@@ -10,10 +10,11 @@ import type { RowOf, TableDeclaration } from '../declare/table.js'
 import { userTypeNames } from '../model/data-type.js'
 import { find } from '../model/identity.js'
 import type { QualifiedName, Table } from '../model/schema.js'
-import { type Cell, textCell } from './cells.js'
+import type { Cell } from './cells.js'
 import { readSnapshot } from './live-schema.js'
 import { sharedRun } from './shared-run.js'
-import { PreparedStatement, raw } from './statements.js'
+import { raw } from './statements.js'
+import { tableIdReader } from './table-id.js'
 
 /** Statements and encoders for one table. Run the statements on your own client, with `{ prepare: true }`. */
 export interface BoundTable<Row, KeyName extends keyof Row> {
@@ -89,12 +90,10 @@ async function followTable(
   }
   let bound = await compile()
   if (bound.live.columns.every(({ type }) => userTypeNames(type).length === 0)) return () => bound.codec
-  const query = `SELECT ${raw('id')} FROM system_schema.tables WHERE keyspace_name = ? AND table_name = ?`
-  const selectId = new PreparedStatement<'id'>(client, query, { consistency: 'localOne' })
+  const readId = tableIdReader(client, name)
   let trustedUntil = 0
   const check = sharedRun(async () => {
-    const row = await selectId.first([textCell(name.keyspace), textCell(name.name)])
-    if (row?.id?.toString('hex') !== bound.live.id?.replaceAll('-', '')) bound = await compile()
+    if ((await readId()) !== bound.live.id) bound = await compile()
     trustedUntil = performance.now() + TRUSTED_MS
     return bound.codec
   })

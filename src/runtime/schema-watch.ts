@@ -6,12 +6,11 @@ import { targetOf } from '../model/change.js'
 import { keyOf } from '../model/identity.js'
 import type { Schema, Table, UserType } from '../model/schema.js'
 import type { Source } from '../model/source.js'
-import { textCell } from './cells.js'
 import { readSnapshot, type Snapshot } from './live-schema.js'
 import { rootCauses } from './readiness.js'
 import { repeat } from './repeat.js'
 import { sharedRun } from './shared-run.js'
-import { PreparedStatement, raw } from './statements.js'
+import { tableIdReader } from './table-id.js'
 
 export interface Ready {
   readonly ready: true
@@ -65,19 +64,11 @@ export class SchemaWatch {
    * no field has moved. Concurrent callers share one small read. On false, the watchers have been told.
    */
   async isCurrent(table: Table): Promise<boolean> {
-    const idOf = this.#idOf.get(table.name) ?? this.#idReader(table.name)
-    if ((await idOf()) === table.id?.replaceAll('-', '')) return true
+    const idOf = this.#idOf.get(table.name) ?? sharedRun(tableIdReader(this.#client, table))
+    this.#idOf.set(table.name, idOf)
+    if ((await idOf()) === table.id) return true
     await this.refresh()
     return false
-  }
-
-  #idReader(table: string): () => Promise<string | undefined> {
-    const query = `SELECT ${raw('id')} FROM system_schema.tables WHERE keyspace_name = ? AND table_name = ?`
-    const select = new PreparedStatement<'id'>(this.#client, query, { consistency: 'localOne' })
-    const params = [textCell(this.#keyspace), textCell(table)]
-    const idOf = sharedRun(async () => (await select.first(params))?.id?.toString('hex'))
-    this.#idOf.set(table, idOf)
-    return idOf
   }
 
   async #look(): Promise<void> {
