@@ -1,6 +1,7 @@
 import type { Client } from 'cassandra-driver'
 import type { Clock } from '../base/clock.js'
 import { Emitter } from '../runtime/events.js'
+import { LONGEST_TIMER_MS } from '../runtime/repeat.js'
 import { SchemaWatch } from '../runtime/schema-watch.js'
 import type { Consistency } from '../runtime/statements.js'
 import type { FallbackEvents } from './events.js'
@@ -44,7 +45,7 @@ export class Shared {
     this.keyspace = keyspace
     this.consistency = consistency
     this.checkEveryMs = positiveDuration(options.checkEvery ?? '2s', 'checkEvery')
-    this.patienceMs = positiveDuration(options.patience ?? '10s', 'patience')
+    this.patienceMs = Math.min(positiveDuration(options.patience ?? '10s', 'patience'), LONGEST_TIMER_MS)
     this.localClock = options.clock ?? steadyClock
     this.clock = new FleetClock(client, this.localClock)
     this.fleet = new Fleet(this.clock, new ControlTable(client, keyspace, consistency))

@@ -12,7 +12,10 @@ const ISO_WITH_ZONE = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:
 /** Nothing unless it states its zone: an operator and a server seldom share one. */
 export function parseTime(text: string): Date | undefined {
   const time = new Date(text.trim().toUpperCase())
-  return ISO_WITH_ZONE.test(text.trim()) && !Number.isNaN(time.getTime()) ? time : undefined
+  if (!ISO_WITH_ZONE.test(text.trim()) || Number.isNaN(time.getTime())) return undefined
+  // Date takes 30 February for a day in March.
+  const day = text.trim().slice(0, 10)
+  return new Date(day).toISOString().startsWith(day) ? time : undefined
 }
 
 /**

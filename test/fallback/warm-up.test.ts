@@ -5,7 +5,7 @@ import { cached, entryKey } from '../../src/fallback/index.js'
 import { Pace } from '../../src/fallback/warm-up/pace.js'
 import { freshKeyspace } from '../support/cassandra.js'
 import { deferred, httpError, ManualClock, settled } from './manual-clock.js'
-import { down, migrate, startCache, throughProxy } from './support.js'
+import { down, migrate, scripted, startCache, throughProxy } from './support.js'
 
 const square = cached('square', { args: [cql.int], result: t.number, ttl: '1d' })
 const quickly = { rate: Infinity, pause: { initial: 1, max: 5 } }
@@ -80,6 +80,29 @@ it('loops until the cache is closed', async () => {
     passes: 3,
     stored: 15,
   })
+})
+
+it('pauses between passes for longer than one timer can', async () => {
+  const clock = new ManualClock()
+  const sleep = vi.spyOn(clock, 'sleep').mockResolvedValue()
+  const call = await (await startCache(place, { clock })).wrap(square, (key) => key)
+  const stop = new AbortController()
+  const keys = () => (sleep.mock.calls.length > 0 && stop.abort(), [])
+  await call.warmUp({ ...quickly, keys, loop: '30d', signal: stop.signal })
+  expect(sleep.mock.calls.map(([length]) => length)).toEqual([2 ** 31 - 1, 30 * 86_400_000 - (2 ** 31 - 1)])
+})
+
+it('gives the backend exactly the declared arguments, as a call does', async () => {
+  const method = cached('padded', { args: [cql.int, cql.optional(t.string)], result: t.number, ttl: '1d' })
+  await migrate(place, method)
+  const backend = scripted(1)
+  const call = await (await startCache(place)).wrap(method, backend)
+  await call.warmUp({ ...quickly, keys: [[1], [2, 'a', 'tenant']] as never, concurrency: 1 })
+  const context = { signal: expect.any(AbortSignal) }
+  expect(backend.calls).toEqual([
+    [1, undefined, context],
+    [2, 'a', context],
+  ])
 })
 
 it('uses up no key while writes fail or the backend is held off', async () => {

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events'
 import { throwIfAny } from '../../base/diagnostic.js'
 import { toMilliseconds } from '../../base/duration.js'
 import { Emitter } from '../../runtime/events.js'
-import { repeat } from '../../runtime/repeat.js'
+import { LONGEST_TIMER_MS, repeat } from '../../runtime/repeat.js'
 import { toBackoff } from '../breaker/options.js'
 import type { Method, Warmed } from '../method.js'
 import { invalidSetting, wholeNumber } from '../settings.js'
@@ -66,7 +66,9 @@ class WarmUp {
       for (;;) {
         await this.#pass(typeof keys === 'function' ? keys() : keys)
         if (this.#loopPauseMs === undefined) break
-        await this.shared.localClock.sleep(this.#loopPauseMs, this.#signal)
+        for (let left = this.#loopPauseMs; left >= 0; left -= LONGEST_TIMER_MS) {
+          await this.shared.localClock.sleep(Math.min(left, LONGEST_TIMER_MS), this.#signal)
+        }
         this.#next = 0
         this.#isPassOver = false
       }
