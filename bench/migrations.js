@@ -1,9 +1,8 @@
 // `apply` beside the other migration tools, as whole processes. While tuning, narrow it:
 // node bench/migrations.js --nodes 3 --job widen --peer charybdis --rounds 9
-import { join } from 'node:path'
 import { parseArgs } from 'node:util'
 import { statementsOf, timeChange, timeNoChange } from './migrations/contest.js'
-import { generatedSchema } from './migrations/schemas.js'
+import { cadenceSchema, generatedSchema } from './migrations/schemas.js'
 import { withServer } from './migrations/server.js'
 import { charybdis } from './migrations/tools/charybdis.js'
 import { cqlengine } from './migrations/tools/cqlengine.js'
@@ -29,7 +28,7 @@ const widened = generatedSchema({ types: 10, tables: 20, widened: 10 })
 // `peers` lists those for one node, and those for three.
 const changes = [
   { name: 'create', title: 'Create 10 types and 20 tables', to: small, peers: [quickPeers, peers] },
-  { name: 'widen', title: 'Add 3 columns to 10 tables', from: small, to: widened, peers: [quickPeers, peers] },
+  { name: 'widen', title: 'Add 3 columns to 10 tables', from: small, to: widened, peers: [quickPeers, quickPeers] },
   ...cadenceChanges(process.env.CQLFORM_CORPUS),
   {
     name: '300',
@@ -45,7 +44,7 @@ function cadenceChanges(corpus) {
     console.log("Skipping Cadence's schemas: there is no --corpus FOLDER.")
     return []
   }
-  const [from, to] = ['history/v1.2.10', 'cadence'].map((release) => join(corpus, 'cadence', release, 'schema.cql'))
+  const [from, to] = ['history/v1.2.10', 'cadence'].map((release) => cadenceSchema(corpus, release))
   // On three nodes the others wait a second for each statement, as the shorter jobs show.
   const peers = [quickPeers, quickPeers.filter(({ isSlowOnClusters }) => !isSlowOnClusters)]
   return [
@@ -62,8 +61,9 @@ async function compareChange(server, nodes, job, idleMs) {
   const invited = job.peers[Number(nodes > 1)]
   const able = invited.filter((peer) => !peer.cannot?.(job))
   const roundsOf = (tool) => {
-    if (tool.isSlowOnClusters && nodes > 1) return 1
-    return Number(only.rounds ?? (nodes > 1 || job.isLong || tool.recipe ? 3 : 7))
+    // A peer that no target depends on runs once.
+    if (tool.recipe && (nodes === 1 || tool.isSlowOnClusters)) return 1
+    return Number(only.rounds ?? (nodes > 1 || job.isLong ? 3 : 5))
   }
   const times = await timeChange(server, [floor, cqlform, ...able], job, roundsOf)
   const { length } = await statementsOf('any', job.to, job.from)
@@ -85,7 +85,7 @@ async function compareNoChange(server, title, file, tools, targets) {
   return times.cqlform
 }
 
-for (const nodes of [1, 3].filter((count) => isAsked('nodes', count))) {
+for (const nodes of [3, 1].filter((count) => isAsked('nodes', count))) {
   await withServer({ nodes }, async (server) => {
     // The servers' JVMs are slow until they have compiled what a run needs.
     await timeChange(server, [floor, cqlform], changes[1], () => 2)

@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs'
+import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { newFolder } from '../support/process.js'
 
@@ -18,7 +18,16 @@ export function generatedSchema({ types, tables, widened = 0 }) {
       table(n, n % types, n < widened ? ' note text, score int, seen timestamp,' : ''),
     ),
   ]
+  return saved(statements.join('\n\n'))
+}
+
+/** Every tool gets it with the name `type` respelt: that is a keyword in Rust, which charybdis cannot declare. */
+export function cadenceSchema(corpus, release) {
+  return saved(readFileSync(join(corpus, 'cadence', release, 'schema.cql'), 'utf8').replace(/\btype\b/g, 'type_'))
+}
+
+function saved(text) {
   const file = join(newFolder(), 'schema.cql')
-  writeFileSync(file, statements.join('\n\n'))
+  writeFileSync(file, text)
   return file
 }

@@ -8,26 +8,22 @@ const home = homeOf('charybdis')
 // The files are parsed, never compiled, and a Rust type is sent as it is spelt. Its own aliases are capitalised.
 const rustType = (type) => spellType(type).replace(/\b[a-z]/g, (letter) => letter.toUpperCase())
 
-// `type` is a keyword in Rust, and charybdis sends a raw identifier with its `r#`. So it gets a name of another spelling.
-const rustName = (name) => (name === 'type' ? 'type_' : name)
-
 function struct(attribute, name, members) {
-  const fields = members.map(({ name, type }) => `  pub ${rustName(name)}: ${rustType(type)},\n`)
+  const fields = members.map(({ name, type }) => `  pub ${name}: ${rustType(type)},\n`)
   return `#[${attribute}]\npub struct ${name} {\n${fields.join('')}}\n`
 }
 
 const udt = ({ name, fields }) => struct(`charybdis_udt_model(type_name = ${name})`, name, fields)
 
 function model(table) {
-  const clustering = table.clustering.map(({ name, order }) => ({ name: rustName(name), order }))
   const options = [
-    ...(clustering.some(({ order }) => order === 'desc') ? [printOrder({ clustering })] : []),
+    ...(table.clustering.some(({ order }) => order === 'desc') ? [printOrder(table)] : []),
     ...Object.entries(table.options).map(([name, value]) => `${name} = ${printOptionValue(name, value)}`),
   ]
   const settings = [
     `table_name = ${table.name}`,
-    `partition_keys = [${table.partitionKey.map(rustName)}]`,
-    `clustering_keys = [${clustering.map(({ name }) => name)}]`,
+    `partition_keys = [${table.partitionKey}]`,
+    `clustering_keys = [${table.clustering.map(({ name }) => name)}]`,
     ...(options.length > 0 ? [`table_options = r#"${options.join(' AND ')}"#`] : []),
   ]
   return struct(`charybdis_model(${settings.join(', ')})`, table.name, table.columns)
@@ -46,7 +42,6 @@ function levelsOf(types) {
 export const charybdis = {
   name: 'charybdis',
   recipe: { commands: [['cargo', 'install', 'charybdis-migrate', '--version', '1.1.0', '--root', home]] },
-  excuse: (line) => line.replace('.type_ ', '.type '),
   prepare({ host, keyspace, types, tables }) {
     const runs = levelsOf(types).map((level) => level.map(udt))
     runs.at(-1).push(...tables.map(model))
