@@ -73,8 +73,10 @@ export function planFrom(project: Project, snapshot: Snapshot): Survey {
   const { live, ledger, cluster, settings } = snapshot
   const { options, desired, saved } = project
   const ownership = new Ownership(project, live, ledger)
-  const isNew = ![...live.values()].some(
-    (each) => each.kind === 'table' && !isInternal(each) && !ownership.isSomeoneElses(each),
+  // A declared table may hold rows to backfill, whoever owns it and whatever pattern matches it.
+  const isNew = ![...live].some(
+    ([key, each]) =>
+      each.kind === 'table' && !isInternal(each) && (desired.schema.has(key) || !ownership.isSomeoneElses(each)),
   )
   const schedule = scheduleScripts(project, ledger, isNew)
   const isPruneHeld = options.prune && schedule.holdingDrops.length > 0

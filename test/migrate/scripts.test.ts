@@ -49,7 +49,10 @@ describe('data scripts', () => {
     ])
     await Promise.all([1, 2, 3].map(() => site.apply(LOG, { scripts })))
     renameSync(join(scripts, '10-c.seed.cql'), join(scripts, '010-c.seed.cql'))
+    expect((await site.apply(LOG, { scripts })).scripts).toMatchObject([{ name: '010-c.seed.cql', action: 'mark' }])
     expect((await site.apply(LOG, { scripts })).outcome).toBe('unchanged')
+    writeFileSync(join(scripts, '010-c.seed.cql'), `-- Edited\n${note('c')}`)
+    expect(codes(await site.attempt(LOG, { scripts }))).toEqual(['script-edited'])
     expect(await ran()).toEqual(['a;', 'c'])
     expect((await history(site.base)).entries.filter(({ action }) => action === 'script')).toHaveLength(2)
   })
@@ -61,6 +64,23 @@ describe('data scripts', () => {
     await site.apply(LOG, { scripts, markRun: ['all'] })
     expect(codes(await site.attempt(LOG, { scripts, project: 'three' }))).toEqual(['script-ran-elsewhere'])
     expect(await ran()).toEqual(['a', 'a'])
+  })
+
+  it('do not take a keyspace for new because its declared tables are ignored or owned elsewhere', async () => {
+    const { site, scripts } = await withScripts({ '1.backfill.cql': note('a') })
+    await site.apply(LOG, { project: 'one' })
+    for (const options of [{ project: 'one', ignore: ['*'] }, { project: 'two' }])
+      expect((await site.plan(LOG, { scripts, ...options })).scripts).toMatchObject([{ action: 'run' }])
+  })
+
+  it.each([
+    ['1.seed.cql', "INSERT INTO log (id) VALUES ('${token}');"],
+    ['1.seed.mjs', "export default async ({ variables }) => { throw new Error('Refused: ' + variables.token) }"],
+  ])('keep a variable out of the error and the history of %s', async (name, text) => {
+    const { site, scripts } = await withScripts({ [name]: text })
+    const { errors } = await site.attempt(LOG, { scripts, variables: { token: 'hunter2hunter2' } })
+    expect(errors[0]?.message).toContain('${token}')
+    expect(JSON.stringify([errors, await history(site.base)])).not.toContain('hunter2')
   })
 
   it('run a backfill between the addition and the drop', async () => {

@@ -22,6 +22,17 @@ export interface ScriptContext {
 /** The default export of a data script. */
 export type DataScript = (context: ScriptContext) => Promise<unknown>
 
+/** A shorter value is no secret, and would match all over a message. */
+const SHORTEST_SECRET = 6
+
+/** A variable may be secret, and a script's error goes into the history. So each value gives way to its name. */
+export function withoutVariables(text: string, { options: { variables = {} } }: Project): string {
+  return Object.entries(variables)
+    .filter(([, value]) => value.length >= SHORTEST_SECRET)
+    .sort(([, a], [, b]) => b.length - a.length)
+    .reduce((clean, [name, value]) => clean.split(value).join(`\${${name}}`), text)
+}
+
 /** Nothing has run yet when this fails. */
 export async function compileScript(script: Script, project: Project): Promise<DataScript> {
   if (isCql(script)) return (context) => runStatements(script, project, context)
@@ -41,9 +52,10 @@ async function runStatements(script: Script, project: Project, { client, signal,
     if (index > 0 && index % 500 === 0) log(`${index} of ${statements.length} statements`)
     await client.execute(cql).catch((error: unknown) => {
       // The server's message may quote the statement.
-      const why = /\bpassword\b/i.test(cql) ? messageOf(error).replace(/'.*'|\(.*\)/gs, '...') : messageOf(error)
+      const said = withoutVariables(messageOf(error), project)
+      const why = /\bpassword\b/i.test(cql) ? said.replace(/'.*'|\(.*\)/gs, '...') : said
       const message = `${script.file} failed at statement ${index + 1} of ${statements.length}: ${sentence(why)}`
-      throw new CqlformError({ code: 'script-failed', message, ...(why === messageOf(error) && { at }) })
+      throw new CqlformError({ code: 'script-failed', message, ...(why === said && { at }) })
     })
   }
 }

@@ -15,7 +15,7 @@ import { readLedger } from '../records/read-ledger.js'
 import type { Outcome, PlannedScript } from '../results.js'
 import { acquire, type Run } from '../run/run.js'
 import type { Survey } from '../survey.js'
-import { compileScript, type DataScript } from './execute.js'
+import { compileScript, type DataScript, withoutVariables } from './execute.js'
 import { isCql, keyspaceOfScripts, type Script } from './load.js'
 import { needsChoice } from './schedule.js'
 
@@ -134,7 +134,7 @@ async function runOne(run: Run, project: Project, { script, planned, ledger, lea
       // A function that returns after the signal may have stopped half-way.
       if (!isCql(script)) signal.throwIfAborted()
     } catch (error) {
-      failure = explain(script, error, lease, options.signal)
+      failure = explain(script, project, error, lease, options.signal)
       failure = { ...failure, message: session.redact(failure.message) }
     }
     const outcome: Outcome = {
@@ -156,11 +156,18 @@ async function runOne(run: Run, project: Project, { script, planned, ledger, lea
   })
 }
 
-function explain({ file, name }: Script, error: unknown, lease: Lease, signal?: AbortSignal): Diagnostic {
+function explain(
+  { file, name }: Script,
+  project: Project,
+  error: unknown,
+  lease: Lease,
+  signal?: AbortSignal,
+): Diagnostic {
   const fix = `It may have done part of its work. Go on with --rerun ${name}, or with --mark-run ${name}.`
   if (signal?.aborted) return { code: 'interrupted', message: `${file} was interrupted.`, fix }
   if (lease.lost.aborted)
     return { code: 'lease-lost', message: `${file} was stopped, because its lease was lost.`, fix }
   const own = isCqlformError(error) && error.code === 'script-failed' ? error.diagnostics[0] : undefined
-  return { code: 'script-failed', message: `${file} failed: ${sentence(messageOf(error))}`, ...own, fix }
+  const why = sentence(withoutVariables(messageOf(error), project))
+  return { code: 'script-failed', message: `${file} failed: ${why}`, ...own, fix }
 }

@@ -27,7 +27,7 @@ export function scheduleScripts(whole: Project, ledger: Ledger, isNew: boolean):
   const present = new Set(files.map(({ name }) => name))
   const absent = [...records].filter(([name]) => !present.has(name))
   // A file that was only renamed must not run again.
-  const byChecksum = new Map(absent.flatMap(([, record]) => record.checksums.map((checksum) => [checksum, record])))
+  const formerNames = new Map(absent.flatMap(([name, { checksums }]) => checksums.map((checksum) => [checksum, name])))
   // A project that has gained or lost its name must not run everything again.
   const aliases = [...ledger.projectsWithScripts]
     .filter((other) => (other === undefined) !== (project === undefined))
@@ -37,7 +37,8 @@ export function scheduleScripts(whole: Project, ledger: Ledger, isNew: boolean):
 
   const judge = (script: Script): Verdict => {
     const { name, kind, checksum } = script
-    const record = records.get(name) ?? byChecksum.get(checksum)
+    const recordedAs = records.has(name) ? name : (formerNames.get(checksum) ?? name)
+    const record = records.get(recordedAs)
     const holder = running.get(name)
     const isDone = record?.state === 'done' && record.checksums.includes(checksum)
     if (holder && !isDone) {
@@ -45,7 +46,8 @@ export function scheduleScripts(whole: Project, ledger: Ledger, isNew: boolean):
       return { action: kind === 'seed' ? 'run' : 'defer', reason: `It is being run by ${describeActor(holder)}.` }
     }
     if (rerun.includes(name)) return { action: 'run', reason: 'It runs again, as asked.' }
-    if (isDone) return undefined
+    // Without a record under its new name, its next edit would pass for a new script.
+    if (isDone) return recordedAs === name ? undefined : { action: 'mark', reason: `It ran as ${recordedAs}.` }
     if (isMarked(name)) return { action: 'mark', reason: 'It is recorded as run, as asked.' }
     if (record) return needsChoice(script, record)
     const alias = aliases.find((each) => each.records.get(name)?.checksums.includes(checksum))
