@@ -98,7 +98,7 @@ export interface StatusResult extends PlanResult {
   readonly agreed: boolean
   readonly leases: readonly Holder[]
   readonly builds: readonly Build[]
-  /** No error, no step or seed pending, the nodes agree, and all is built. */
+  /** No error, nothing pending but backfills and options that only tune, the nodes agree, and all is built. */
   readonly ready: boolean
 }
 

@@ -7,6 +7,7 @@ import { checkHealth } from '../cluster/health.js'
 import type { Session } from '../cluster/session.js'
 import { pause, stopwatch } from '../cluster/waiting.js'
 import { foldSources } from '../model/fold.js'
+import type { Step } from '../planner/plan.js'
 import { compareNaturally } from '../project/find-files.js'
 import type { StatusOptions } from './options.js'
 import { loadProject, type Project, withProject } from './project.js'
@@ -54,13 +55,22 @@ async function inspect(
   return { ...result, ready: awaitedOfSchema(result) === undefined && result.agreed && builds.length === 0 }
 }
 
+/**
+ * Once an operator or the next release has changed an option, no apply of this schema is coming, and its pods must
+ * still start. Only a time to live is awaited: rows written before it is set would keep the wrong one.
+ */
+function onlyTunes({ change }: Step): boolean {
+  return change.kind === 'SetOptions' && !('default_time_to_live' in change.options)
+}
+
 /** A backfill may follow the rollout, so nobody waits for one, nor for what has gone wrong with one. */
-function awaitedOfSchema({ errors, steps, scripts }: Survey['plan']): string | undefined {
+function awaitedOfSchema({ errors, steps: pending, scripts }: Survey['plan']): string | undefined {
+  const steps = pending.filter((step) => !onlyTunes(step))
   const error = errors.find(({ code, object = '' }) => !code.startsWith('script-') || kindOfScript(object) === 'seed')
   if (error) return error.message
   if (steps.length > 0)
     return `Pending: ${plural(steps.length, 'statement')}, on ${listed([...new Set(steps.map(({ object }) => object))])}.`
-  const seeds = scripts.filter(({ kind }) => kind === 'seed').map(({ name }) => name)
+  const seeds = scripts.filter(({ kind, action }) => kind === 'seed' && action === 'run').map(({ name }) => name)
   return seeds.length > 0 ? `Pending: ${listed(seeds)}.` : undefined
 }
 

@@ -227,4 +227,13 @@ describe('status with wait', () => {
     expect(await waiting).toMatchObject({ ready: true, agreed: true, errors: [], nodes: [{ state: 'up' }] })
     expect(codes(await status({ ...site.options(V2), wait: true, timeout: 0 }))).toEqual(['not-ready'])
   })
+
+  it('is ready though an option differs, unless that is a time to live', async () => {
+    const site = await fresh()
+    const table = 'CREATE TABLE t (id int PRIMARY KEY)'
+    await site.apply(`${table};`)
+    const statusWith = (option: string) => status(site.options(`${table} WITH ${option} = 60;`))
+    expect(await statusWith('gc_grace_seconds')).toMatchObject({ ready: true, pending: true })
+    expect(await statusWith('default_time_to_live')).toMatchObject({ ready: false })
+  })
 })
