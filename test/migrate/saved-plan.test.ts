@@ -94,6 +94,29 @@ describe('a saved plan', () => {
     expect(codes(await applyIt())).toEqual(['wrong-cluster'])
   })
 
+  it('is refused for another keyspace of the same cluster', async () => {
+    const { site, applyIt } = await saved(V1)
+    await expect(applyIt({ keyspace: 'staging' })).rejects.toThrow('not for the keyspace staging')
+    expect(codes(await applyIt({ keyspace: site.keyspace }))).toEqual([])
+  })
+
+  it('is refused, not passed as done, while a backfill holds its drops back', async () => {
+    const { site, applyIt } = await saved(V1.replace('legacy text, ', '').replace(tables('old'), ''))
+    const scripts = tempFolder({ '1.backfill.cql': 'TRUNCATE nowhere;' })
+    await site.attempt(V1, { scripts })
+    expect(codes(await applyIt())).toEqual(['plan-stale', 'plan-stale'])
+    await site.apply(V1, { scripts, markRun: ['all'] })
+    expect(fates(await applyIt()).sort()).toEqual(['old: applied', 'users: applied'])
+  })
+
+  it('goes on after a failed script, once the operator has chosen', async () => {
+    const scripts = tempFolder({ '1.backfill.cql': 'TRUNCATE nowhere;' })
+    const { applyIt } = await saved(V1.replace(tables('old'), ''), { prune: true, scripts })
+    expect(codes(await applyIt())).toEqual(['script-failed'])
+    expect(codes(await applyIt())).toEqual(['script-unfinished'])
+    expect(fates(await applyIt({ markRun: ['1.backfill.cql'] }))).toEqual(['old: applied'])
+  })
+
   it('is refused when a script has changed', async () => {
     const scripts = tempFolder({ '1.seed.cql': 'INSERT INTO old (id) VALUES (1);' })
     const { applyIt } = await saved(V1, { scripts })

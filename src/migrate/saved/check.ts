@@ -2,7 +2,7 @@ import { groupBy } from '../../base/collections.js'
 import type { Diagnostic } from '../../base/diagnostic.js'
 import { listed } from '../../base/text.js'
 import { kindOfKey, labelOfKey } from '../../model/identity.js'
-import type { ObjectKey } from '../../model/schema.js'
+import type { ObjectKey, Schema } from '../../model/schema.js'
 import type { PlanResult } from '../results.js'
 import type { Snapshot } from '../survey.js'
 import { type Facts, factsOf } from './facts.js'
@@ -26,20 +26,11 @@ export function checkSaved(saved: SavedPlan, current: PlanResult, { topology, li
       },
     ]
   }
-  const dropped = new Set(saved.steps.filter(({ cql }) => cql.startsWith('DROP')).map(({ key }) => key))
-  const spared = current.kept
-    .filter(({ key, kind, reason }) => reason && kind === kindOfKey(key) && dropped.has(key))
-    .map(
-      ({ object, reason }): Diagnostic => ({
-        code: 'plan-stale',
-        object,
-        message: `${object} can no longer be dropped: ${reason}.`,
-        fix,
-      }),
-    )
+  const remaining = new Set(current.steps.map(({ cql }) => cql))
+  // A plan with errors leaves out steps anyway, and says why.
+  const spared = current.errors.length === 0 ? findSpared(saved, remaining, current, live) : []
   if (!current.pending && current.errors.length === 0) return spared
   const reviewed = new Set(saved.steps.map(({ cql }) => cql))
-  const remaining = new Set(current.steps.map(({ cql }) => cql))
   const unreviewed = groupBy(
     current.steps.filter(({ cql }) => !reviewed.has(cql)),
     ({ key }) => key as string,
@@ -76,6 +67,35 @@ export function checkSaved(saved: SavedPlan, current: PlanResult, { topology, li
     return [{ code: 'plan-stale', message: `The script ${name} ${how}.`, fix }]
   })
   return [...objects, ...spared, ...scripts]
+}
+
+/** Reviewed drops that have not happened, and that the current plan would leave out. */
+function findSpared(
+  { steps, before }: SavedPlan,
+  remaining: ReadonlySet<string>,
+  current: PlanResult,
+  live: Schema,
+): Diagnostic[] {
+  const rebuilt = new Set(steps.filter(({ cql }) => cql.startsWith('CREATE')).map(({ key }) => key))
+  const kept = groupBy(current.kept, ({ key }) => key)
+  return steps.flatMap(({ key: text, cql, touches }): Diagnostic[] => {
+    const key = text as ObjectKey
+    if (remaining.has(cql) || rebuilt.has(key) || !live.has(key)) return []
+    const [then = {}, now] = [before[key], factsOf(live.get(key))]
+    const isLeft = cql.startsWith('DROP')
+      ? now.id === then.id
+      : touches.some(
+          (fact) =>
+            fact in now && touches.includes(`dropped ${fact}`) && now[`dropped ${fact}`] === then[`dropped ${fact}`],
+        )
+    if (!isLeft) return []
+    const why =
+      kept.get(key)?.find(({ reason }) => reason)?.reason ??
+      'a backfill is unfinished, or it is now in use or owned elsewhere'
+    const object = labelOfKey(key)
+    const what = cql.startsWith('DROP') ? object : `A column of ${object}`
+    return [{ code: 'plan-stale', object, message: `${what} can no longer be dropped: ${why}.`, fix }]
+  })
 }
 
 function differences(before: Facts, now: Facts, explained: ReadonlySet<string>): string[] {

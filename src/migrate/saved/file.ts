@@ -2,6 +2,7 @@ import { mkdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { dirname, relative, resolve } from 'node:path'
 import { isLeft } from 'fp-ts/lib/Either.js'
 import { CqlformError, messageOf, throwIfAny } from '../../base/diagnostic.js'
+import { listed } from '../../base/text.js'
 import { parseCql } from '../../cql/parse.js'
 import { printChange, printCreate } from '../../cql/print.js'
 import { escapeVariables } from '../../cql/variables.js'
@@ -99,16 +100,21 @@ export async function readSavedPlan(file: string, cwd = '.'): Promise<SavedPlan>
 /** The saved options replace the given ones. Variables are not saved: they may be secret. */
 export async function loadSavedProject(file: string, given: ApplyOptions): Promise<Project> {
   const saved = await readSavedPlan(file, given.cwd)
-  const { cwd, variables, rerun, markRun } = given
-  const deferBackfills = given.deferBackfills || saved.options.deferBackfills
-  const options = { ...saved.options, cwd, variables, rerun, markRun, deferBackfills }
+  const { cwd, keyspace, variables, rerun, markRun } = given
+  const desired = desiredOf(saved, file)
+  // Environments may share a cluster, and differ only in their keyspace.
+  if (keyspace !== undefined && keyspace !== saved.options.keyspace && !desired.keyspaces.includes(keyspace)) {
+    const message = `The plan was made for ${listed(desired.keyspaces)}, not for the keyspace ${keyspace}.`
+    throw new CqlformError({ code: 'invalid-argument', message, fix: 'Check --keyspace and --env.' })
+  }
+  const options = { ...saved.options, cwd, variables, rerun, markRun }
   const scripts = await loadScripts(options)
   throwIfAny(
     saved.scripts
       .filter(({ name }) => !scripts.some((script) => script.name === name))
       .map(({ name }) => ({ code: 'plan-stale', message: `The plan's script ${name} is not in ${options.scripts}.` })),
   )
-  return { options, desired: desiredOf(saved, file), scripts, saved }
+  return { options, desired, scripts, saved }
 }
 
 function desiredOf({ schema }: SavedPlan, file: string): DesiredSchema {
