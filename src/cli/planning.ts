@@ -12,11 +12,10 @@ export async function planOptions(
   flags: PlanningFlags,
   more: Parameters<typeof loadSettings>[1] = {},
 ): Promise<Settings & PlanOptions> {
-  const settings = await loadSettings(flags, { paths, project: flags.project, scripts: flags.scripts, ...more })
+  const { project, ignore, scripts } = flags
+  const settings = await loadSettings(flags, { paths, project, ignore, scripts, ...more })
   return {
     ...settings,
-    // A flag adds to the config's patterns: replacing them would let --prune drop what they protect.
-    ignore: [...(settings.ignore ?? []), ...(flags.ignore ?? [])],
     prune: flags.prune,
     targets: flags.target,
     takeOver: flags['take-over'],

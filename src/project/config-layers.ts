@@ -79,6 +79,8 @@ function layOver(under: Layer, layer: Layer): Layer {
     ...(givesPassword && { password: undefined, passwordEnv: undefined, passwordFile: undefined }),
     ...over,
     variables: { ...under.variables, ...over.variables },
+    // Replacing the patterns would let --prune drop what they protect.
+    ignore: (over.ignore ?? under.ignore) && [...(under.ignore ?? []), ...(over.ignore ?? [])],
     driver: (over.driver ?? under.driver) && { ...under.driver, ...over.driver },
     tls: over.tls ? { ...tlsDetails(under.tls), ...tlsDetails(over.tls) } : (over.tls ?? under.tls),
   })

@@ -45,6 +45,11 @@ describe('precedence', () => {
     expect(settings.replication).toEqual({ class: 'NetworkTopologyStrategy', east: 3 })
   })
 
+  test("an environment's patterns add to the common ones", async () => {
+    const config = { ignore: ['spark_*'], environments: { live: { ignore: ['audit'] } } }
+    expect((await load(config, {}, { env: 'live' })).ignore).toEqual(['spark_*', 'audit'])
+  })
+
   test('a password from a higher layer replaces one of any kind below', async () => {
     const config = { passwordFile: 'secret', environments: { live: { passwordEnv: 'LIVE_PASSWORD' } } }
     const variables = { CQLFORM_PASSWORD: 'general', LIVE_PASSWORD: 'particular' }
