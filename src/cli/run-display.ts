@@ -66,10 +66,9 @@ export class RunDisplay {
     this.progress.report('Finishing the statement in flight and releasing the lease. Ctrl-C again quits at once.')
   }
 
-  /** Resolves once this plan is on the screen, and nothing else is being drawn. */
-  async present(plan: PlanResult): Promise<void> {
-    this.showPlan(plan)
-    await this.progress.settle()
+  /** Resolves once all is on the screen, and nothing is being drawn. */
+  settle(): Promise<void> {
+    return this.progress.settle()
   }
 
   async finish(run: Promise<ApplyResult>): Promise<void> {
@@ -88,7 +87,8 @@ export class RunDisplay {
     this.progress.show(title)
   }
 
-  private showPlan(plan: PlanResult): void {
+  /** Unless it is the one that was last shown. */
+  showPlan(plan: PlanResult): void {
     this.hasWork = true
     // The other formats are one document, printed at the end. A person who is asked must still see the plan.
     const isText = this.format === 'text' || this.format === 'github'

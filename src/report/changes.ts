@@ -59,7 +59,8 @@ const SCRIPT_ACTIONS = { run: 'to run', mark: 'to mark as run', defer: 'left for
 export function scriptsText(scripts: PlanDocument['scripts'], style: Style): string {
   return lines(
     scripts.map(({ kind, name, action, status, reason }) => {
-      const state = action === 'defer' || !status ? SCRIPT_ACTIONS[action] : status
+      const done = action === 'mark' && status === 'applied' ? 'marked as run' : status
+      const state = action === 'defer' || !done ? SCRIPT_ACTIONS[action] : done
       const text = `${kind} ${style.paint.bold(name)}, ${state}${reason ? `: ${reason}` : ''}`
       return hanging(style, '> ', text, style.paint.cyan.bold)
     }),

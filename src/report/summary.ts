@@ -52,14 +52,16 @@ export function problemSummary({ errors, blocked }: PlanDocument): string | unde
 }
 
 export function runSummary(run: PlanDocument): string {
-  const work = [...run.steps, ...run.scripts.filter(({ action }) => action !== 'defer')]
+  const work = [...run.steps, ...run.scripts.filter(({ action }) => action === 'run')]
   const tally = listed([...groupBy(work, ({ status }) => status)].map(([status, items]) => `${items.length} ${status}`))
   const problems = problemSummary(run) ?? ''
   switch (run.outcome) {
     case 'applied': {
       const scripts = work.length - run.steps.length
       const done = [plural(run.steps.length, 'statement'), ...(scripts > 0 ? [plural(scripts, 'script')] : [])]
-      return `Applied ${listed(done)} in ${formatDuration(run.milliseconds ?? 0)}.`
+      const marked = run.scripts.filter(({ action }) => action === 'mark').length
+      const marks = marked > 0 ? ` Marked ${plural(marked, 'script')} as run.` : ''
+      return `Applied ${listed(done)} in ${formatDuration(run.milliseconds ?? 0)}.${marks}`
     }
     case 'unchanged':
       return 'No changes.'

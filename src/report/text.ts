@@ -44,12 +44,14 @@ export function runText(run: PlanDocument, shown: PlanDocument, style: Style, fr
   }
   const canGoInPart = run.outcome === 'refused' && shown.errors.length > 0 && run.errors.length === shown.errors.length
   const stopped = run.outcome === 'failed' || run.outcome === 'interrupted'
+  const actions = new Map(shown.scripts.map(({ name, action }) => [name, action]))
+  const notAsShown = run.scripts.filter(({ name, action }) => action !== actions.get(name))
   const warnings = run.steps.flatMap(({ object, warnings = [] }) =>
     warnings.map((warning) => ({ message: `The server says of ${object}: ${warning}` })),
   )
   return paragraphs([
     stopped && run.steps.length > 0 && section('Statements:', [outcomesText(run.steps, style)], style),
-    stopped && scriptsText(run.scripts, style),
+    scriptsText(stopped ? run.scripts : notAsShown, style),
     notesText([...fresh(run.notes, shown.notes), ...warnings], style),
     run.outcome !== 'declined' && errorsText({ errors: fresh(run.errors, shown.errors) }, style, frame),
     canGoInPart && 'To apply the healthy branches anyway, pass --partial.',

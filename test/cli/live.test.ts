@@ -22,7 +22,7 @@ async function project(files: Record<string, string>, { create = true } = {}) {
     ])
     return rows.map((row) => row.table_name).filter((name) => !name.startsWith('cqlform_'))
   }
-  return { host, keyspace, options, run, json, tables }
+  return { host, keyspace, client, options, run, json, tables }
 }
 
 test.each(['ts', 'cql'])('what init writes as %s applies as it is', async (language) => {
@@ -164,6 +164,19 @@ test('Ctrl-C, even delivered twice as under npx, finishes the statement in fligh
   expect({ code, outcome }).toEqual({ code: 1, outcome: 'interrupted' })
   expect(steps.map(({ status }) => status)).toEqual(['applied', 'skipped', 'skipped', 'skipped', 'skipped'])
   expect(await json('status v1.cql')).toMatchObject({ leases: [], steps: { length: 4 } })
+})
+
+test('a plan that grew during the wait for the lease is shown again, with --yes too', async () => {
+  const { runner, release, client, keyspace, options } = await runnerStuckOnItsFirstStatement()
+  const extra = `CREATE TABLE ${keyspace}.extra (id int PRIMARY KEY);`
+  await client.execute(extra)
+  writeFileSync(join(options.cwd, 'v2.cql'), BEFORE + extra)
+  const second = await startCli(['apply', 'v2.cql', '--yes'], options)
+  await expect.poll(() => second.output.stderr).toContain('Waiting')
+  await client.execute(`DROP TABLE ${keyspace}.extra`)
+  release()
+  expect(await second.result).toMatchObject({ code: 0, stdout: expect.stringContaining(`+ table ${keyspace}.extra`) })
+  await runner.result
 })
 
 test('a second runner names the holder, and unlock takes the lease only with a yes', async () => {

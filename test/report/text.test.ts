@@ -52,6 +52,22 @@ test('a run that stopped says what became of each statement, and repeats no erro
   expect(text).toContain('Apply failed: 1 applied, 1 unknown and 1 skipped.')
 })
 
+test('a script that was only marked, or left to another runner, is not said to have run', async () => {
+  const plan = await planBetween(BEFORE, BEFORE)
+  const marked = { name: '1.backfill.cql', kind: 'backfill', checksum: '', action: 'mark' } as const
+  const due = { ...marked, name: '2.backfill.cql', action: 'run' } as const
+  const scripts = [
+    { ...marked, status: 'applied' },
+    { ...due, action: 'defer', status: 'skipped' },
+  ] as const
+  const run = planDocument({ ...plan, scripts, outcome: 'applied' })
+  const text = runText(run, planDocument({ ...plan, scripts: [marked, due] }), PLAIN)
+  expect(text).toMatch(
+    /^> backfill 2.backfill.cql, left for later\n\nApplied 0 statements in .* Marked 1 script as run.$/,
+  )
+  expect(planText(run, PLAIN)).toContain('1.backfill.cql, marked as run')
+})
+
 test.each([
   ['t', 'It is not declared.', 't: It is not declared.'],
   ['shop.t', 'It needs shop.t2.', 'shop.t: It needs shop.t2.'],

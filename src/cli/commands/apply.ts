@@ -37,7 +37,7 @@ export class Apply extends BaseCommand {
     plan: Flags.string({
       helpValue: 'FILE',
       summary: 'Run exactly the statements that plan --out saved.',
-      exclusive: ['target', 'rerun', 'mark-run', 'take-over', 'defer-backfills'],
+      exclusive: ['target', 'take-over', 'defer-backfills'],
     }),
     partial: Flags.boolean({ summary: 'Apply the healthy branches of a plan with errors. It still exits with 1.' }),
     ...planningFlags,
@@ -84,8 +84,10 @@ export class Apply extends BaseCommand {
       signal,
       onProgress: (event) => display.follow(event),
       confirm: async (plan) => {
+        // The plan may have grown while we waited for the lease.
+        display.showPlan(plan)
         if (flags.yes) return true
-        await display.present(plan)
+        await display.settle()
         return this.agrees(`Apply this to ${plan.cluster.name}?`, signal)
       },
     })
