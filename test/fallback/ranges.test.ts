@@ -259,6 +259,25 @@ describe.each(serverVersions)('on Cassandra %s', (version) => {
     expect([days('span_life'), days('item_life')]).toEqual(Array(2).fill(['0: 1', '10: 30', '20: 30']))
   })
 
+  it('does not bring back an old range without its items when the ttl is shortened and raised again', async () => {
+    const release = async (ttl: '1s' | '30d') => {
+      const method = cachedRange('wavering', { args: [], item: Event, by: 'at', ttl })
+      await migrate(place, method)
+      const cache = await startCache(place)
+      return { cache, call: await cache.wrap(method, (from) => at(from)) }
+    }
+    for (const ttl of ['30d', '1s'] as const) {
+      const { cache, call } = await release(ttl)
+      await call(0, 10)
+      await cache.flush()
+    }
+    const items = () => place.client.execute(`SELECT value FROM ${place.keyspace}.wavering`)
+    await expect.poll(async () => (await items()).rows.filter((row) => row.value)).toEqual([])
+    const { call } = await release('30d')
+    call.setMode('open')
+    await expect(call(0, 10)).rejects.toThrow()
+  })
+
   it('keeps ranges of one key apart when they are asked for at once, and shares only equal ones', async () => {
     const call = await (await startCache(place)).wrap(events, (_, from) => at(from), { share: true })
     const answers = await Promise.all([0, 10, 20, 20].map((from) => call('both', from, from + 10)))

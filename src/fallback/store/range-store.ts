@@ -98,6 +98,7 @@ export class RangeStore implements Store {
         throw notStored(`The range was asked for more than ${formatDuration(SETTLED_MS / 2)} ago.`)
       }
       const batch = [
+        ...(await this.#spans.supersede(key, times.askedAt)),
         this.#deleteItems.bind([longCell(times.askedAt - 1), key, ...this.#bounds(range)]),
         this.#spans.insert(key, { ...range, ...times, layout }, this.#ttl),
         ...(this.#insertArgs ? [this.#insertArgs.bind([this.#ttl, stamp, ...argCells, key])] : []),

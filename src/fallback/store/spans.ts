@@ -19,6 +19,7 @@ export class Spans {
   readonly #insert: PreparedStatement
   readonly #select: PreparedStatement<'span' | 'position' | 'last_position' | 'stored_at' | 'layout' | 'life'>
   readonly #selectOne: PreparedStatement
+  readonly #selectLife: PreparedStatement<'life'>
   readonly #delete: PreparedStatement
 
   constructor(parts: StoreParts, positions: Positions) {
@@ -35,6 +36,7 @@ export class Spans {
       `SELECT ${raw('span', 'position', 'last_position', 'stored_at', 'layout')}, (blob) ttl(stored_at) AS life FROM ${table} ${upTo}`,
     )
     this.#selectOne = prepare(`SELECT ${raw('span')} FROM ${table} WHERE key = ? AND span = ? LIMIT 1`)
+    this.#selectLife = prepare(`SELECT (blob) ttl(stored_at) AS life FROM ${table} ${upTo} LIMIT 1`)
     this.#delete = prepare(`DELETE FROM ${table} USING TIMESTAMP ? ${upTo}`)
   }
 
@@ -63,6 +65,17 @@ export class Spans {
       if (coverage.gaps.length === 0 || count >= MOST_READ) break
     }
     return coverage.pieces
+  }
+
+  /**
+   * Deletes for the older spans, if they would outlast one that is written now, as after the ttl was shortened. They
+   * would show again when it expired, without the items that it replaced.
+   */
+  async supersede(key: Buffer, askedAt: number): Promise<Bound[]> {
+    const before = longCell(askedAt - 1)
+    const newest = await this.#selectLife.first([key, before])
+    const outlasts = newest?.life && newest.life.readInt32BE() > Math.ceil(this.#parts.ttlMs / 1000) + MARGIN_MS / 1000
+    return outlasts ? [this.#delete.bind([before, key, before])] : []
   }
 
   async exists(key: Buffer, askedAt: number): Promise<boolean> {
