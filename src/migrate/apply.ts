@@ -78,7 +78,9 @@ async function surveyPastDeadRunners(session: Session, project: Project, signal?
 async function confirmUnchanged(start: Start, project: Project, survey: Survey): Promise<void> {
   if (survey.claims.length > 0) {
     await change(start, project, survey).catch((error: unknown) => {
-      if (project.options.takeOver?.length || start.options.signal?.aborted) throw error
+      // Under the lease, the plan may have gained work that must not pass for done.
+      const hasWork = start.report.result(0).pending
+      if (hasWork || project.options.takeOver?.length || start.options.signal?.aborted) throw error
       start.report.notes.push({ message: `The owner was not recorded. ${diagnosticsOf(error)[0]?.message}` })
     })
     return

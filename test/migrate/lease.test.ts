@@ -214,3 +214,20 @@ describe('hold', () => {
     expect(codes(await site.attempt(tables('a'), { confirm }))).toEqual(['on-hold'])
   })
 })
+
+it('fails a run that came only to record its owner, found work under the lease, and may not do it', async () => {
+  const site = await fresh()
+  await site.apply(tables('a', 'b'))
+  const first = await stall(site, tables('c'), /^CREATE TABLE/)
+  const waiting = latch()
+  const second = site.attempt(tables('a', 'b'), {
+    project: 'shop',
+    confirm: async () => false,
+    onProgress: ({ kind }) => kind === 'waiting-for-lease' && waiting.open(),
+  })
+  await Promise.race([waiting.opened, second])
+  await site.run('DROP TABLE $ks.b')
+  first.resume()
+  await first.result
+  expect(codes(await second)).toEqual(['declined'])
+})
