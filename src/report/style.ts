@@ -13,8 +13,6 @@ export function styleOf({ colour, width }: { colour: boolean; width?: number }):
   return { paint: new Chalk({ level: colour ? 1 : 0 }), width }
 }
 
-export const PLAIN = styleOf({ colour: false })
-
 const NARROWEST = 20
 
 /** The text after a lead such as `  Fix: `, wrapped, with its further lines under its first. */

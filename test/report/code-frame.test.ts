@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { codeFrame } from '../../src/report/code-frame.js'
-import { PLAIN } from '../../src/report/style.js'
+import { PLAIN } from './plans.js'
 
 function frameOf(line: string, word: string) {
   const at = { file: 'a.cql', line: 12, column: line.indexOf(word) + 1, length: word.length }

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest'
 import { drawTree, graphDot, graphMermaid, graphTree } from '../../src/report/graph.js'
-import { PLAIN } from '../../src/report/style.js'
-import { AFTER, BEFORE, planBetween } from './plans.js'
+import { AFTER, BEFORE, PLAIN, planBetween } from './plans.js'
 
 const numbered = (count: number, needs: (n: number) => number[]) =>
   Array.from({ length: count }, (_, n) => ({ key: `${n}`, label: `t${n}`, needs: needs(n).map(String) }))

@@ -1,5 +1,8 @@
 import { diff } from '../../src/migrate/offline.js'
+import { styleOf } from '../../src/report/style.js'
 import { tempFolder } from '../support/shared.js'
+
+export const PLAIN = styleOf({ colour: false })
 
 export const BEFORE = `CREATE TYPE address (street text);
 CREATE TYPE product (name text, price int);

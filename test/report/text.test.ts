@@ -2,10 +2,10 @@ import { expect, test } from 'vitest'
 import { aboutObject } from '../../src/report/diagnostics.js'
 import { planDocument } from '../../src/report/document.js'
 import { planMarkdown } from '../../src/report/markdown.js'
-import { columns, PLAIN, styleOf } from '../../src/report/style.js'
+import { columns, styleOf } from '../../src/report/style.js'
 import { allowFlag } from '../../src/report/summary.js'
 import { planText, runText } from '../../src/report/text.js'
-import { AFTER, BEFORE, planBetween } from './plans.js'
+import { AFTER, BEFORE, PLAIN, planBetween } from './plans.js'
 
 test('on a narrow terminal, prose wraps and statements do not', async () => {
   const text = planText(planDocument(await planBetween(BEFORE, AFTER)), styleOf({ colour: false, width: 40 }))
