@@ -1,7 +1,7 @@
-/** `validUntil`, `ValidUntil`, `valid-until` and `VALID_UNTIL` are all `valid_until`. */
+/** `validUntil`, `ValidUntil`, `valid-until` and `VALID_UNTIL` are all `valid_until`. `userIDs` is `user_ids`. */
 export function snakeCase(name: string): string {
   return name
-    .replace(/(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll})/gu, '_')
+    .replace(/(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}(?!s$)\p{Ll})/gu, '_')
     .replace(/[^\p{L}\p{N}_]+/gu, '_')
     .toLowerCase()
 }

@@ -3,7 +3,7 @@ import { argumentTypesOf, keyOf, keyspaceKey, type Reference } from './identity.
 import type { Aggregate, ObjectKey, SchemaObject } from './schema.js'
 
 /** The types written in an object's own definition. */
-export function typesOf(object: SchemaObject): readonly DataType[] {
+function typesOf(object: SchemaObject): readonly DataType[] {
   switch (object.kind) {
     case 'type':
       return object.fields.map(({ type }) => type)

@@ -4,9 +4,10 @@ import { basename, extname, join } from 'node:path'
 import { compareText } from '../base/collections.js'
 import { CqlformError, messageOf } from '../base/diagnostic.js'
 
-export const MAX_FILE_BYTES = 32 * 1024 * 1024
+const MAX_FILE_BYTES = 32 * 1024 * 1024
 
 const MODULE = /\.[cm]?[jt]s$/i
+const MAY_BE_SCHEMA = /(?<!\.(?:config|d|test|spec|down))\.(?:sql|[cm]?[jt]s)$/i
 const CQL = /\.cql$/i
 /** golang-migrate's down scripts, a step's own `down.cql`, and Flyway's undo scripts. */
 const UNDO = /(?:^|\.)down\.cql$|^U\d[\d._]*__/i
@@ -15,8 +16,8 @@ export function isModule(file: string): boolean {
   return MODULE.test(file)
 }
 
-/** The schema files at a path, in the order to read them. */
-export async function findFiles(path: string, shownAs: string): Promise<string[]> {
+/** The schema files at a path, in the order to read them. What a folder holds that may be schema too goes to `unread`. */
+export async function findFiles(path: string, shownAs: string, unread: string[] = []): Promise<string[]> {
   const found = await stat(path).catch((error: NodeJS.ErrnoException) => {
     const problem = error.code === 'ENOENT' ? 'does not exist' : `cannot be read (${error.code})`
     throw new CqlformError({ code: 'path-not-found', message: `The schema path ${shownAs} ${problem}.` })
@@ -28,7 +29,7 @@ export async function findFiles(path: string, shownAs: string): Promise<string[]
       message: `${shownAs} is not a .cql file, a folder, or a TypeScript or JavaScript module.`,
     })
   }
-  const files = await filesIn(path, new Set())
+  const files = await filesIn(path, new Set(), unread)
   if (files.length > 0) return files
   throw new CqlformError({
     code: 'empty-schema',
@@ -37,7 +38,7 @@ export async function findFiles(path: string, shownAs: string): Promise<string[]
   })
 }
 
-async function filesIn(folder: string, seen: Set<string>): Promise<string[]> {
+async function filesIn(folder: string, seen: Set<string>, unread: string[]): Promise<string[]> {
   const real = await realpath(folder)
   if (seen.has(real)) return []
   seen.add(real)
@@ -55,8 +56,9 @@ async function filesIn(folder: string, seen: Set<string>): Promise<string[]> {
       : entry.isDirectory()
     // Cadence's s0.0-0.23 is a shortcut for the steps beside it.
     if (isFolder && !(hasSteps && /^s[\d.]+-[\d.]+$/.test(entry.name)))
-      for (const file of await filesIn(path, seen)) files.push(file)
+      for (const file of await filesIn(path, seen, unread)) files.push(file)
     else if (!isFolder && CQL.test(entry.name) && !UNDO.test(entry.name)) files.push(path)
+    else if (!isFolder && MAY_BE_SCHEMA.test(entry.name)) unread.push(path)
   }
   return files
 }

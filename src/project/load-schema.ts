@@ -1,5 +1,6 @@
 import { isAbsolute, relative, resolve } from 'node:path'
-import { CqlformError, type Diagnostic, isCqlformError } from '../base/diagnostic.js'
+import { compareText } from '../base/collections.js'
+import { CqlformError, type Diagnostic, isCqlformError, type Note } from '../base/diagnostic.js'
 import { listed } from '../base/text.js'
 import { parseCql } from '../cql/parse.js'
 import type { Variables } from '../cql/variables.js'
@@ -26,7 +27,8 @@ export async function loadSchema(paths: readonly string[], options: LoadOptions 
     const near = relative(cwd, path)
     return near.startsWith('..') || isAbsolute(near) ? path : near
   }
-  const found = await Promise.all(paths.map((path) => findFiles(resolve(cwd, path), path)))
+  const unread: string[] = []
+  const found = await Promise.all(paths.map((path) => findFiles(resolve(cwd, path), path, unread)))
   const files = [...new Set(found.flat())]
   const variables = { ...(keyspace && { keyspace }), ...options.variables }
   const readers: SourceReader[] = []
@@ -49,7 +51,16 @@ export async function loadSchema(paths: readonly string[], options: LoadOptions 
       paths.length > 0 ? `${listed(paths)} declares no type, table or keyspace.` : 'No schema path was given.'
     throw new CqlformError({ code: 'empty-schema', message })
   }
-  return foldSources(sources)
+  const desired = foldSources(sources)
+  const leftOut = [...new Set(unread)]
+    .filter((file) => !files.includes(file))
+    .map(show)
+    .sort(compareText)
+  return leftOut.length > 0 ? { ...desired, notes: [...desired.notes, unreadNote(leftOut)] } : desired
+}
+
+function unreadNote(files: readonly string[]): Note {
+  return { message: `Not read: ${listed(files, 3)}. A folder gives only its .cql files; a module needs its own path.` }
 }
 
 function keyspacesOf(sources: readonly Source[]): Set<string> {

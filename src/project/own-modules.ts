@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url'
 import type * as t from 'io-ts'
 import { notingCallers } from '../declare/declaration.js'
 
-const PLACED = ['type', 'interface', 'partial', 'strict', 'union'] as const
+const PLACED = ['type', 'interface', 'partial', 'strict', 'union', 'intersection'] as const
 
 export interface OwnModules {
   /** By import name. */

@@ -193,3 +193,9 @@ test('stray apostrophes in data statements do not swallow the schema between the
   expect(around("'it's'").errors).toMatchObject([{ code: 'syntax-error', at: { line: 1 } }])
   expect(printed(around("'it''s;\nfine'"))).toEqual(['CREATE TYPE shop.a ( x int )'])
 })
+
+test('an index does not overtake the statements of its table that still wait', () => {
+  const table = 'CREATE TABLE t (k int PRIMARY KEY, v int);'
+  const history = `${table} ALTER TABLE t ADD w frozen<a>; DROP TABLE t; ${table} CREATE INDEX ON t (v);`
+  expect(printed(fold(history, 'CREATE TYPE a (x int);'))).toContain('CREATE INDEX t_v_idx ON shop.t (v)')
+})

@@ -166,3 +166,24 @@ test('diff reports once the mistake of a file that is on both sides', async () =
   const cwd = tempFolder({ 'a.cql': 'CREATE TYPE a (x nope);', 'b.cql': 'CREATE TYPE b (x int);' })
   expect((await diff({ cwd, from: ['a.cql'], to: ['.'] })).errors).toMatchObject([{ code: 'unknown-type' }])
 })
+
+test('files in a folder that may be schema, and are not read, are named', async () => {
+  const module = `import { cql, table } from 'cqlform'
+    export default table('t', { columns: { k: cql.int }, partitionKey: ['k'] })`
+  const cwd = tempFolder({ 'a.cql': TYPE, 'V2__b.sql': '', 'c.ts': '', 'given.ts': module, 'cqlform.config.ts': '' })
+  const { notes } = await loadSchema(['.', 'given.ts'], { cwd, keyspace: 'shop' })
+  expect(notes.map(({ message }) => message)).toEqual([expect.stringContaining('Not read: V2__b.sql and c.ts.')])
+})
+
+test('an intersection is placed on its own line, and a plural of initials stays one word', async () => {
+  const cwd = tempFolder({
+    'a.ts': `import * as t from 'io-ts'
+      import { userType } from 'cqlform'
+      const Base = t.type({ userIDs: t.string })
+      const User = t.intersection([Base, t.type({ HTTPStatus: t.string })], 'User')
+      export default userType(User)`,
+  })
+  const plan = await validate({ cwd, paths: ['a.ts'] })
+  expect(cqlOf(plan)).toEqual(['CREATE TYPE user ( user_ids text, http_status text )'])
+  expect(plan.steps[0].at.line).toBe(4)
+})

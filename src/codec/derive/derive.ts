@@ -110,8 +110,11 @@ function fromTag(codec: Tagged, inner: Inner): Shape {
       }))
       return withCodecName(shaped({ kind: 'record', members, at }), codec.name)
     }
-    case 'IntersectionType':
-      return withCodecName(intersectAny(codec.types.map(inner), checkOf(codec)), codec.name)
+    case 'IntersectionType': {
+      const shape = intersectAny(codec.types.map(inner), checkOf(codec))
+      const at = madeAt(codec)
+      return withCodecName(at && isRecord(shape) ? { ...shape, form: { ...shape.form, at } } : shape, codec.name)
+    }
     case 'UnionType':
       return withCodecName(unite(codec.types.map(inner), checkOf(codec), madeAt(codec)), codec.name)
     case 'ReadonlyType':

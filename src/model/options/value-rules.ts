@@ -10,7 +10,7 @@ export interface ValueRule {
   readonly read: (text: string) => string | undefined
 }
 
-export const MAX_INT = 2 ** 31 - 1
+const MAX_INT = 2 ** 31 - 1
 
 export const anyText: ValueRule = { expects: 'text', read: (text) => text }
 
