@@ -38,6 +38,9 @@ export class LocalCluster {
 
   /** Starts each node that is not running. Resolves once all serve CQL and see each other. */
   async start(onProgress?: (message: string) => void): Promise<void> {
+    // Another process may be starting some of them just now.
+    const running = this.nodes.filter(({ pid }) => pid !== undefined)
+    await Promise.all(running.map((node) => node.waitUntilServing()))
     await this.launch(this.nodes, onProgress)
   }
 

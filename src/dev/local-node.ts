@@ -60,7 +60,11 @@ export class LocalNode {
     await once(child, 'spawn')
     child.unref()
     writeFileSync(join(this.folder, 'pid'), String(child.pid))
-    await this.waitForLog('Startup complete')
+    await this.waitUntilServing()
+  }
+
+  waitUntilServing(): Promise<void> {
+    return this.waitForLog('Startup complete')
   }
 
   async waitForLog(text: string, from = 0): Promise<void> {
