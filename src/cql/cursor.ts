@@ -67,7 +67,7 @@ export class Cursor {
 
   accept(...keywords: string[]): boolean {
     if (!this.sees(...keywords)) return false
-    for (const _ of keywords) this.take()
+    for (let left = keywords.length; left > 0; left--) this.take()
     return true
   }
 
