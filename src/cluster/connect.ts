@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module'
-import type * as Driver from 'cassandra-driver'
+import type Driver from 'cassandra-driver'
 import { CqlformError, messageOf } from '../base/diagnostic.js'
 import { listed } from '../base/text.js'
 import { DEFAULT_PORT, parseContactPoint, resolveContactPoints } from './contact-points.js'
