@@ -26,4 +26,20 @@ export function diffType(wanted: UserType, live: UserType, difference: Differenc
   const positions = new Map(live.fields.map((field, position) => [field, position]))
   const order = pairs.map((pair) => positions.get(pair.live) ?? 0)
   difference.hasOtherFieldOrder = order.some((position, index) => position < (order[index - 1] ?? 0))
+  if (difference.hasOtherFieldOrder) refuseUnmadeSwaps(wanted, live, difference)
+}
+
+/** Both names of a swap are live before it and after it. Only their order shows that it has not been made. */
+function refuseUnmadeSwaps(wanted: UserType, live: UserType, difference: Difference): void {
+  const positionIn = ({ fields }: UserType, name: string): number => fields.findIndex((field) => field.name === name)
+  for (const { name } of wanted.fields) {
+    for (const other of difference.formerNames(name).filter((each) => difference.formerNames(each).includes(name))) {
+      const [liveAt, otherAt] = [positionIn(live, name), positionIn(live, other)]
+      if (otherAt < 0 || otherAt >= liveAt || positionIn(wanted, other) < positionIn(wanted, name)) continue
+      difference.fail('invalid-rename', name, {
+        message: `${name} and ${other} swap names, and their live order suggests that this keyspace has not made the swap.`,
+        fix: `Rename ${name} to a third name and apply, then make the other two renames. If the swap is done, declare the two in their live order.`,
+      })
+    }
+  }
 }

@@ -33,6 +33,10 @@ export class Difference {
     return (member !== undefined && this.source?.members.get(member)?.at) || this.source?.at
   }
 
+  formerNames(member: string): readonly string[] {
+    return this.source?.members.get(member)?.renamedFrom ?? []
+  }
+
   fail(
     code: ErrorCode,
     member: string | undefined,

@@ -21,12 +21,11 @@ export function matchMembers<Member extends Field>(
 ): Matching<Member> {
   const current = byName(live)
   const declared = byName(wanted)
-  const formerNames = (name: string): readonly string[] => difference.source?.members.get(name)?.renamedFrom ?? []
   const renames: Rename[] = []
   const moved = new Set<string>()
   const missing = wanted.map(({ name }) => name).filter((name) => !current.has(name))
   for (const to of missing) {
-    const from = formerNames(to).find((name) => current.has(name) && !moved.has(name))
+    const from = difference.formerNames(to).find((name) => current.has(name) && !moved.has(name))
     const member = from === undefined ? undefined : current.get(from)
     if (from === undefined || !member) continue
     renames.push({ from, to })
@@ -39,9 +38,9 @@ export function matchMembers<Member extends Field>(
     const stale =
       moved.has(name) || !current.has(name)
         ? undefined
-        : formerNames(name).find(
-            (each) => current.has(each) && (!declared.has(each) || formerNames(each).includes(name)),
-          )
+        : difference
+            .formerNames(name)
+            .find((each) => current.has(each) && (!declared.has(each) || difference.formerNames(each).includes(name)))
     if (stale !== undefined)
       difference.note(name, `Both ${name} and ${stale} are live, so the rename of ${stale} is taken as done.`)
   }

@@ -45,6 +45,13 @@ test('folded renames bring up an environment from any point of the history', () 
   expect(from(4)).toEqual([])
 })
 
+test('a swap of two names is refused where it has not been made, and passes where it has', () => {
+  const created = 'CREATE TYPE a (lat double, lon double);'
+  const swapped = `${created} ALTER TYPE a RENAME lat TO spare; ALTER TYPE a RENAME lon TO lat; ALTER TYPE a RENAME spare TO lon;`
+  expect(codesOf(planFrom(created, swapped))).toEqual(['invalid-rename'])
+  expect(planFrom(swapped, swapped)).toMatchObject({ errors: [], steps: [] })
+})
+
 test('DROP KEYSPACE clears the files, never the server', () => {
   const text = `CREATE TYPE early (x int); DROP KEYSPACE shop;
     CREATE KEYSPACE shop WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}; CREATE TYPE a (x int);`
