@@ -55,8 +55,7 @@ export const timestamp: Native<Date> = {
   packs: true,
   compare: orders.bySignedBytes,
   write(writer, value) {
-    // isDate also knows the dates of other realms, but is a call into Node.
-    const milliseconds = value instanceof Date || isDate(value) ? value.getTime() : NaN
+    const milliseconds = isDate(value) ? value.getTime() : NaN
     if (Number.isNaN(milliseconds)) return false
     const start = writer.cell(8)
     writer.view.setInt32(start, Math.floor(milliseconds / HIGH_WORD))
