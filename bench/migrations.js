@@ -32,7 +32,7 @@ const changes = [
   ...cadenceChanges(process.env.CQLFORM_CORPUS),
   {
     name: '300',
-    title: '300 statements',
+    title: 'Create 100 types and 200 tables',
     to: generatedSchema({ types: 100, tables: 200 }),
     peers: [[], []],
     isLong: true,
