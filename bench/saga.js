@@ -38,6 +38,7 @@ try {
       calls = 0
     }
     // Cassandra's JVM needs tens of thousands of requests to reach its speed.
+    check(await contenders(64).cqlform(60_000), 60_000)
     const wide = await measure(contenders(64), { check, roundMs: 1500, warmUps: 8, rounds: 7 })
     report('A four-step saga, 64 in flight', wide, { target: 4 })
     const narrow = await measure(contenders(1), { check, roundMs: 1000, rounds: 7 })
