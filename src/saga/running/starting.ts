@@ -38,6 +38,7 @@ export async function storeRun(starting: Starting, key: string, input: unknown):
   if (host.phase !== 'open') throw closedError()
   const graph = starting.graph()
   let encoded = host.inputs.encode(key, input)
+  let mayLackEntry = false
   for (;;) {
     const tenure = await worker.tenure()
     const [entry, isCurrent] = await Promise.all([tenure.enter(key), encoded.isCurrent()])
@@ -54,9 +55,10 @@ export async function storeRun(starting: Starting, key: string, input: unknown):
     if (record.header.run === run) {
       if (tenure.holds()) return { record, tenure }
       // A sweep may have dropped the entry just before the run was stored. Joining the run writes another.
+      mayLackEntry = true
       continue
     }
-    if (record.facts.length > 0) host.settler.settle(entry)
+    if (record.facts.length > 0 && !mayLackEntry) host.settler.settle(entry)
     if (record.header.fingerprint === fingerprint) return { record }
     throw new CqlformError({
       code: 'saga-key-reused',
