@@ -8,3 +8,8 @@ export function listed(items: readonly string[], most = 8): string {
   const shown = items.length > most ? [...items.slice(0, most), `${items.length - most} more`] : items
   return shown.length > 1 ? `${shown.slice(0, -1).join(', ')} and ${shown.at(-1)}` : shown.join('')
 }
+
+/** So that text means the same however its file was saved. */
+export function withPlainLineEnds(text: string): string {
+  return text.replace(/\r\n?/g, '\n')
+}

@@ -1,4 +1,5 @@
 import moo from 'moo'
+import { withPlainLineEnds } from '../base/text.js'
 
 export interface Token {
   readonly type: keyof typeof RULES | 'end'
@@ -35,7 +36,7 @@ const lexer = moo.compile(RULES) as moo.Lexer & { clone(): moo.Lexer }
 
 /** Every token but spaces. Line ends become `\n`, so a file means the same however it was saved. */
 export function* tokenize(source: string): Generator<Token, void> {
-  const reader = lexer.clone().reset(source.replace(/\r\n?/g, '\n'))
+  const reader = lexer.clone().reset(withPlainLineEnds(source))
   let followsGap = false
   for (let token = reader.next(); token; token = reader.next()) {
     const { text, line, col } = token

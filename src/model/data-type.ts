@@ -66,6 +66,10 @@ export function isNative(type: DataType, name: NativeName): boolean {
   return type.kind === 'native' && type.name === name
 }
 
+export function isText(type: DataType): boolean {
+  return isNative(type, 'text') || isNative(type, 'ascii')
+}
+
 export function isCollection(type: DataType): boolean {
   return type.kind === 'list' || type.kind === 'set' || type.kind === 'map'
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import { byName } from '../base/collections.js'
+import { withPlainLineEnds } from '../base/text.js'
 import type { Capabilities } from './capabilities.js'
 import { type DataType, freeze, spellType } from './data-type.js'
 import type { Draft } from './draft.js'
@@ -70,7 +71,7 @@ function definitionMeaning(object: SchemaObject, scope: ValueScope): unknown {
         spellFrozen(returns),
         calledOnNull,
         language,
-        body.replace(/\r\n?/g, '\n').trim(),
+        withPlainLineEnds(body).trim(),
       ]
     }
     case 'aggregate': {

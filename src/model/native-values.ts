@@ -1,3 +1,4 @@
+import { withPlainLineEnds } from '../base/text.js'
 import type { NativeName } from './data-type.js'
 import type { Term } from './term.js'
 
@@ -33,7 +34,7 @@ function stringMeaning(value: string, name: NativeName): string | undefined {
     case 'ascii':
       return /^\p{ASCII}*$/u.test(value) ? JSON.stringify(value) : undefined
     case 'text':
-      return JSON.stringify(value.replace(/\r\n?/g, '\n'))
+      return JSON.stringify(withPlainLineEnds(value))
     case 'inet':
       return URL.canParse(`http://[${value}]`) ? longForm(new URL(`http://[${value}]`).hostname) : value
     case 'timestamp':

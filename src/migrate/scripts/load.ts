@@ -3,6 +3,7 @@ import { readdir } from 'node:fs/promises'
 import { relative, resolve } from 'node:path'
 import pLimit from 'p-limit'
 import { CqlformError, type Diagnostic, isCqlformError, throwIfAny } from '../../base/diagnostic.js'
+import { withPlainLineEnds } from '../../base/text.js'
 import { type ScriptStatement, splitStatements } from '../../cql/parse.js'
 import { compareNaturally, readText } from '../../project/find-files.js'
 import type { PlanOptions } from '../options.js'
@@ -46,7 +47,7 @@ export async function loadScripts({ scripts: folder, cwd = '.' }: PlanOptions): 
     const path = resolve(cwd, folder, name)
     const text = await readText(path, relative(cwd, path))
     // A checkout with other line ends is no edit.
-    const checksum = createHash('sha256').update(text.replace(/\r\n?/g, '\n').trimEnd()).digest('hex')
+    const checksum = createHash('sha256').update(withPlainLineEnds(text).trimEnd()).digest('hex')
     return { name, kind: kindOfScript(name), checksum, file: relative(cwd, path), text }
   })
 }

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import { didYouMean } from '../../base/suggest.js'
+import { withPlainLineEnds } from '../../base/text.js'
 import { isAtLeast } from '../capabilities.js'
 import { settingOf } from '../features.js'
 import type { Hearing } from '../rules/hearing.js'
@@ -143,7 +144,7 @@ export function sameOption(name: string, a: Value | undefined, b: Value | undefi
 
 // The server keeps a map's values as they were typed, and after an upgrade the others as the older release spelt them.
 function meaningOf(name: string, value: Value | undefined): Value | undefined {
-  if (typeof value !== 'object') return value && canonicalText(name, value).replace(/\r\n?/g, '\n')
+  if (typeof value !== 'object') return value && withPlainLineEnds(canonicalText(name, value))
   const plain = (text: string): string =>
     /^[\d.]+$/.test(text) ? String(Number(text)) : text.toLowerCase().replaceAll(' ', '')
   const entries = Object.entries(value).map(([key, text]): [string, string] => [

@@ -1,6 +1,6 @@
 import { byName, repeated } from '../../base/collections.js'
 import { isAtLeast } from '../capabilities.js'
-import { type DataType, innerTypes, isCollection, isNative, isUnfrozen, spellType } from '../data-type.js'
+import { type DataType, innerTypes, isCollection, isNative, isText, isUnfrozen, spellType } from '../data-type.js'
 import { settingOf } from '../features.js'
 import { keyOf, labelOf } from '../identity.js'
 import { familyOf, freeIndexName, type IndexFamily, indexMeets, SASI_CLASS, sameTargets } from '../index-identity.js'
@@ -101,10 +101,6 @@ function checkTarget(
 function indexedTypes(type: DataType, { part }: IndexTarget): readonly DataType[] {
   if (!isUnfrozen(type)) return [type]
   return type.kind === 'map' && part !== 'entries' ? [part === 'keys' ? type.key : type.value] : innerTypes(type)
-}
-
-function isText(type: DataType): boolean {
-  return isNative(type, 'text') || isNative(type, 'ascii')
 }
 
 function checkSai(hearing: Hearing, { options }: Index, table: Table, column: Column, target: IndexTarget): void {

@@ -1,4 +1,4 @@
-import { type DataType, freeze, isNative, native, sameType, spellType } from '../data-type.js'
+import { type DataType, freeze, isNative, isText, native, sameType, spellType } from '../data-type.js'
 import { argumentTypesOf, nameKeyOf } from '../identity.js'
 import type { Column, Mask } from '../schema.js'
 import { isNull, meaningOf, termsWithin, type ValueScope } from '../values.js'
@@ -8,7 +8,7 @@ type Signatures = (column: DataType) => DataType[][]
 
 const [INT, TEXT] = [native('int'), native('text')]
 const partial: Signatures = (type) =>
-  isNative(type, 'text') || isNative(type, 'ascii')
+  isText(type)
     ? [
         [INT, INT],
         [INT, INT, TEXT],
