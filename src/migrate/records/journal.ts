@@ -14,19 +14,22 @@ export const ENTRIES = 'history'
 export const detailsOf = (id: string): string => `history:${id}`
 
 const STATEMENTS_PER_ROW = 200
+/** How many outcomes are written together, and so how many a runner that dies can leave in doubt. */
+const OUTCOMES_AT_ONCE = 2
 
 export type Heading = Actor &
   Pick<EntryRecord, 'action' | 'subject' | 'passedHold'> &
   Partial<Pick<EntryRecord, 'id' | 'allowed'>>
 
 /**
- * One entry of the history, as it is written. The statements go in first. Each outcome is written while the next
- * statement runs, so a runner that dies leaves at most two in doubt.
+ * One entry of the history, as it is written. The statements go in first. Outcomes are written between statements:
+ * a write beside a schema change slows that change by a tenth.
  */
 export class Journal {
   private readonly entry: EntryRecord
   private readonly own: Map<string, Step[]>
   private readonly positions = new Map<Step, number>()
+  private readonly unwritten: { step: Step; outcome: Outcome }[] = []
   private writing: Promise<unknown> = Promise.resolve()
   /** Without a quorum, writes are left with the coordinator as hints, which takes too long to wait for each. */
   private readonly isHinted: boolean
@@ -59,17 +62,21 @@ export class Journal {
     await Promise.all([...details, this.writeEntry(this.entry)])
   }
 
-  /** Waits for the outcome before this one to be stored, and leaves this one under way. */
   async record(step: Step, outcome: Outcome): Promise<void> {
-    const table = this.tables.find(({ keyspace }) => keyspace === targetOf(step.change).keyspace)
-    const row = [`outcome:${this.positions.get(step)}`, store(OutcomeRecord, outcome)] as const
-    const earlier = this.writing
-    this.writing = Promise.all([earlier, table && this.write(table, detailsOf(this.entry.id), [row])])
-    this.writing.catch(() => undefined)
-    if (!this.isHinted) await earlier
+    if (this.unwritten.push({ step, outcome }) < OUTCOMES_AT_ONCE) return
+    if (this.isHinted) this.flush().catch(() => undefined)
+    else await this.flush()
   }
 
   async flush(): Promise<void> {
+    const due = groupBy(this.unwritten.splice(0), ({ step }) => targetOf(step.change).keyspace)
+    const writes = this.tables.map((table) => {
+      const rows = (due.get(table.keyspace) ?? []).map(
+        ({ step, outcome }) => [`outcome:${this.positions.get(step)}`, store(OutcomeRecord, outcome)] as const,
+      )
+      return this.write(table, detailsOf(this.entry.id), rows)
+    })
+    this.writing = Promise.all([this.writing, ...writes])
     await this.writing
   }
 
@@ -97,7 +104,7 @@ export function statementsOf(entry: EntryRecord, details: ReadonlyMap<string, st
   const statements: { object: string; cql: string }[] = []
   for (let text = details.get('statements:0'); text; text = details.get(`statements:${statements.length}`))
     statements.push(...open(StatementsRecord, text).statements)
-  let inDoubt = entry.finishedAt ? 0 : entry.allowed.includes('no-lease') ? statements.length : 2
+  let inDoubt = entry.finishedAt ? 0 : entry.allowed.includes('no-lease') ? statements.length : OUTCOMES_AT_ONCE
   return statements.map((statement, position) => {
     const text = details.get(`outcome:${position}`)
     return { ...statement, ...(text ? open(OutcomeRecord, text) : { status: inDoubt-- > 0 ? 'unknown' : 'skipped' }) }
