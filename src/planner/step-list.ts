@@ -31,7 +31,7 @@ export class StepList {
   }
 
   /**
-   * In waves of independent steps, so that few must wait for agreement. What destroys comes after what adds, and
+   * In waves, within which no step waits for agreement on another. What destroys comes after what adds, and
    * replication comes last because it moves cqlform's own rows.
    */
   inOrder(): Step[] {
@@ -39,7 +39,10 @@ export class StepList {
     for (const [position, step] of this.steps.entries()) {
       const earlier = step.after.flatMap((each) => ranks[each] ?? [])
       const phase = earlier.reduce((latest, each) => Math.max(latest, each.phase), phaseOf(step))
-      const wave = earlier.reduce((latest, each) => Math.max(latest, each.wave + 1), 0)
+      const wave = earlier.reduce(
+        (latest, each) => Math.max(latest, each.wave + Number(awaitsAgreement(step, each.step))),
+        0,
+      )
       ranks.push({ step, position, phase, wave })
     }
     ranks.sort((a, b) => a.phase - b.phase || a.wave - b.wave)
@@ -49,6 +52,14 @@ export class StepList {
       after: step.after.flatMap((each) => moved.get(each) ?? []).sort((a, b) => a - b),
     }))
   }
+}
+
+/**
+ * Whether every node must have `need` before `step` is sent. A new field reaches the nodes as its type's whole list of
+ * fields, which names other types but not their fields. So new fields end up the same in whatever order they arrive.
+ */
+export function awaitsAgreement(step: Step, need: Step): boolean {
+  return step.change.kind !== 'AddField' || need.change.kind !== 'AddField'
 }
 
 function phaseOf({ change }: NewStep): number {

@@ -50,6 +50,23 @@ describe('a healthy cluster', () => {
       expect((await site.apply(tables(`via_${host.at(-1)}`), { hosts: [host] })).coordinator).toBe(result.coordinator)
   })
 
+  it('sends new fields without a wait between them, and every node ends with all of them in order', async () => {
+    const site = newKeyspace(hosts)
+    const schema = (more: string, rest = '') =>
+      `CREATE TYPE geo (lat double${more}); CREATE TYPE address (geo frozen<geo>${more}); ${rest}`
+    await site.apply(schema(''))
+    const { requests, driver } = tracked()
+    const table = 'CREATE TABLE users (id int PRIMARY KEY, home frozen<address>);'
+    await site.apply(schema(', c text, b int, a date', table), { driver })
+    const rhythm = requests.map(({ cql }) =>
+      /^(A)LTER|^(C)REATE|^SELECT host_id, (s)chema/.exec(cql)?.slice(1).join(''),
+    )
+    expect(rhythm.join('')).toMatch(/^s+A{6}s+Cs+$/)
+    const cql = `SELECT field_names FROM system_schema.types WHERE keyspace_name = '${site.keyspace}'`
+    for (const host of hosts)
+      expect((await ask(host, cql)).map((row) => row.field_names.join())).toEqual(['geo,c,b,a', 'lat,c,b,a'])
+  })
+
   it('works when only the contact point can be reached', async () => {
     const proxy = await proxyTo(first)
     const site = newKeyspace([proxy.address])

@@ -4,6 +4,7 @@ import type { Lease } from '../../cluster/lease.js'
 import { pause, persist, stopwatch, throwIfInterrupted } from '../../cluster/waiting.js'
 import { targetOf } from '../../model/change.js'
 import type { Plan, Step } from '../../planner/plan.js'
+import { awaitsAgreement } from '../../planner/step-list.js'
 import type { Journal } from '../records/journal.js'
 import type { Outcome } from '../results.js'
 import type { Run } from './run.js'
@@ -52,7 +53,7 @@ export class Sender {
     const lacking = needs.find((need) => this.outcomes.get(need)?.status !== 'applied')
     let outcome: Outcome = { status: 'skipped', reason: `It needs the change to ${lacking?.object}.` }
     if (!lacking) {
-      if (needs.some((need) => this.spreading.has(need))) await this.agree()
+      if (needs.some((need) => this.spreading.has(need) && awaitsAgreement(step, need))) await this.agree()
       throwIfInterrupted(options.signal)
       options.onProgress?.({ kind: 'step-started', step, ...position })
       outcome = await this.attempt(step)
