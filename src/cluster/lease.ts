@@ -6,6 +6,7 @@ import { pause, stopwatch, within } from './waiting.js'
 /** Leases share a partition with the records, so that one read shows both at one moment. */
 export const RECORDS = 'records'
 export const LEASE_PREFIX = 'lease:'
+export const SCHEMA_LEASE = 'schema'
 
 /** What a lease holds while it is being taken away. */
 export const REVOKED = 'revoked'

@@ -31,21 +31,29 @@ export interface Survey extends Snapshot {
   readonly plan: PlanResult
   /** Objects whose owner a run would record. */
   readonly claims: readonly SchemaObject[]
+  /** What the plan was made from, as it was then. */
+  readonly basis: { readonly project: Project; readonly live: Schema; readonly records: string }
 }
 
 /** From the node that the session asks first, and from no other. */
-export function readLive(session: Session, { desired }: Project): Promise<Schema> {
-  return readSchema(session.on(session.routing.preferredId), desired.keyspaces)
+export function readLive(session: Session, { desired }: Project, earlier?: Schema): Promise<Schema> {
+  return readSchema(session.on(session.routing.preferredId), desired.keyspaces, earlier)
 }
 
-/** Every read goes out at once. `known` spares those whose answers do not change within a run. */
-export async function takeSurvey(session: Session, project: Project, care: Care, known?: Snapshot): Promise<Survey> {
+/**
+ * Every read goes out at once. `known` spares those whose answers do not change within a run, and its plan stands if the
+ * rest are answered as before.
+ */
+export async function takeSurvey(session: Session, project: Project, care: Care, known?: Survey): Promise<Survey> {
   const [topology, settings, live, ledger] = await Promise.all([
     known?.topology ?? readTopology(session.query),
     known?.settings ?? readSettings(session.query),
-    readLive(session, project),
+    readLive(session, project, known?.live),
     readLedger(session, project.desired.keyspaces, care),
   ])
+  const isAsBefore =
+    known?.basis.project === project && known.basis.live === live && known.basis.records === ledger.contents
+  if (isAsBefore) return { ...known, live, ledger }
   return planFrom(project, {
     cluster: known?.cluster ?? summarise(session, topology),
     topology,
@@ -118,6 +126,7 @@ export function planFrom(project: Project, snapshot: Snapshot): Survey {
   return {
     ...snapshot,
     claims,
+    basis: { project, live, records: ledger.contents },
     plan: saved ? { ...plan, errors: [...checkSaved(saved, plan, snapshot), ...plan.errors] } : plan,
   }
 }

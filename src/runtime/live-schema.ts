@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util'
 import type { Client, QueryOptions } from 'cassandra-driver'
 import { readSchema } from '../cluster/schema/read.js'
 import type { Schema } from '../model/schema.js'
@@ -26,9 +25,9 @@ export async function readSnapshot(client: Client, keyspace: string, known?: Sna
     return rows
   }
   for (let previous = known?.schema; ; ) {
-    const schema = await readSchema(query, [keyspace])
+    const schema = await readSchema(query, [keyspace], previous)
     // Two equal readings settle it too, or changes to other keyspaces could keep us here.
-    if (previous && isDeepStrictEqual(schema, previous)) return { version, schema: previous }
+    if (schema === previous) return { version, schema }
     const after = String((await client.execute(VERSION, [], sameNode)).first().schema_version)
     if (after === version) return { version, schema }
     version = after

@@ -212,6 +212,9 @@ describe('hold', () => {
     const site = await fresh()
     const confirm = () => hold({ ...site.base, reason: 'freeze' }).then(() => true)
     expect(codes(await site.attempt(tables('a'), { confirm }))).toEqual(['on-hold'])
+    // cqlform's table exists by now, so the hold is all that changes between the two plans.
+    await hold({ ...site.base, lift: true })
+    expect(codes(await site.attempt(tables('a'), { confirm }))).toEqual(['on-hold'])
   })
 })
 

@@ -16,7 +16,8 @@ describe.each(serverVersions)('on Cassandra %s', async (version) => {
     readSchema(
       async (cql, params) => {
         const rows = await server.query(cql, params)
-        return cql.includes(`system_schema.${table} `) ? edit(rows) : rows
+        if (!cql.includes(`system_schema.${table} `)) return rows
+        return edit(rows.map((row) => JSON.parse(row['[json]']))).map((row) => ({ '[json]': JSON.stringify(row) }))
       },
       [keyspace],
     )

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import { groupBy } from '../../base/collections.js'
 import { CqlformError, isCqlformError } from '../../base/diagnostic.js'
 import { parseDataType, parseIndexTargets, parseTerm, parseWhere } from '../../cql/parse.js'
@@ -6,12 +7,21 @@ import { schemaOf } from '../../model/identity.js'
 import { isOption } from '../../model/options/options.js'
 import type { Column, Index, Mask, Options, PrimaryKey, Schema, SchemaObject, Table, View } from '../../model/schema.js'
 import type { Term } from '../../model/term.js'
-import { decode, type Query, type Row, type Rows, readRows, TextMap } from './rows.js'
+import { decode, decodeRows, type Query, type Reading, type Row, type Rows, readRows, TextMap } from './rows.js'
 
-/** The live schema of these keyspaces. One that does not exist is simply absent. */
-export async function readSchema(query: Query, keyspaces: readonly string[]): Promise<Schema> {
+const readings = new WeakMap<Schema, Reading>()
+
+/**
+ * The live schema of these keyspaces. One that does not exist is simply absent. If the rows are those that `earlier`
+ * was read from, this is that very object.
+ */
+export async function readSchema(query: Query, keyspaces: readonly string[], earlier?: Schema): Promise<Schema> {
   if (keyspaces.length === 0) return new Map()
-  return schemaOf(new SchemaReader(await readRows(query, keyspaces)).objects())
+  const reading = await readRows(query, keyspaces)
+  if (earlier && isDeepStrictEqual(reading, readings.get(earlier))) return earlier
+  const schema = schemaOf(new SchemaReader(decodeRows(reading)).objects())
+  readings.set(schema, reading)
+  return schema
 }
 
 const tableOf = (row: { keyspace_name: string; table_name: string }): string => `${row.keyspace_name}.${row.table_name}`
@@ -103,7 +113,7 @@ class SchemaReader {
       ...keyOf(shown),
       options: optionsOf(row),
       ...(compact && { compact }),
-      id: String(row.id),
+      id: row.id,
       dropped: (this.dropped.get(tableOf(row)) ?? []).map(column),
     }
   }

@@ -5,16 +5,14 @@ import { CqlformError } from '../../base/diagnostic.js'
 /** Runs one statement and returns every page. */
 export type Query = (cql: string, params: unknown[]) => Promise<readonly Record<string, unknown>[]>
 
-// An application's own client may be set to decode collections as Map and Set.
-function collection<Value>(codec: t.Type<Value>, plain: (input: unknown) => unknown): t.Type<Value> {
-  return new t.Type(codec.name, codec.is, (input, context) => codec.validate(plain(input), context), t.identity)
+// The server gives null for a collection that is empty.
+function collection<Value>(codec: t.Type<Value>, empty: Value): t.Type<Value> {
+  return new t.Type(codec.name, codec.is, (input, context) => codec.validate(input ?? empty, context), t.identity)
 }
 
-export const TextMap = collection(t.record(t.string, t.string), (input) =>
-  input instanceof Map ? Object.fromEntries(input) : (input ?? {}),
-)
-const Texts = collection(t.array(t.string), (input) => (input instanceof Set ? [...input] : (input ?? [])))
-const Flags = collection(t.array(t.boolean), (input) => input ?? [])
+export const TextMap = collection(t.record(t.string, t.string), {})
+const Texts = collection(t.array(t.string), [])
+const Flags = collection(t.array(t.boolean), [])
 const MaybeText = t.union([t.string, t.null, t.undefined])
 
 const inKeyspace = { keyspace_name: t.string }
@@ -24,7 +22,7 @@ const inTable = { ...inKeyspace, table_name: t.string }
 const ROWS = {
   keyspaces: t.type(inKeyspace),
   types: t.type({ ...inKeyspace, type_name: t.string, field_names: Texts, field_types: Texts }),
-  tables: t.type({ ...inTable, flags: Texts, id: t.unknown }),
+  tables: t.type({ ...inTable, flags: Texts, id: t.string }),
   columns: t.type({
     ...inTable,
     column_name: t.string,
@@ -80,20 +78,31 @@ export type Rows = { readonly [Name in keyof typeof ROWS]: readonly Row<Name>[] 
 const WITH_OPTIONS = new Set(['keyspaces', 'tables', 'views'])
 const INVALID_QUERY = 0x2200
 
-export async function readRows(query: Query, keyspaces: readonly string[]): Promise<Rows> {
-  const read = async ([table, codec]: [string, t.TypeC<t.Props>]): Promise<[string, unknown[]]> => {
+/** Each table's rows as JSON, which is quick to compare and the same under any of the driver's encoding options. */
+export type Reading = ReadonlyMap<string, readonly string[]>
+
+const TABLES = Object.entries<t.TypeC<t.Props>>(ROWS as never)
+
+export async function readRows(query: Query, keyspaces: readonly string[]): Promise<Reading> {
+  const read = async ([table, codec]: (typeof TABLES)[number]): Promise<[string, string[]]> => {
     const columns = WITH_OPTIONS.has(table) ? '*' : Object.keys(codec.props).join(', ')
-    const cql = `SELECT ${columns} FROM system_schema.${table} WHERE keyspace_name IN (${keyspaces.map(() => '?').join(', ')})`
+    const cql = `SELECT JSON ${columns} FROM system_schema.${table} WHERE keyspace_name IN (${keyspaces.map(() => '?').join(', ')})`
     const rows = await query(cql, [...keyspaces]).catch((error: unknown) => {
       const lacksMasks = table === 'column_masks' && t.type({ code: t.literal(INVALID_QUERY) }).is(error)
       if (lacksMasks) return []
       throw error
     })
-    return [table, rows.map((row) => decode(codec, row, table))]
+    return [table, rows.map((row) => row['[json]'] as string)]
   }
-  return Object.fromEntries(
-    await Promise.all(Object.entries<t.TypeC<t.Props>>(ROWS as never).map(read)),
-  ) as unknown as Rows
+  return new Map(await Promise.all(TABLES.map(read)))
+}
+
+export function decodeRows(reading: Reading): Rows {
+  const tables = TABLES.map(([table, codec]) => [
+    table,
+    reading.get(table)?.map((json) => decode(codec, JSON.parse(json), table)),
+  ])
+  return Object.fromEntries(tables) as Rows
 }
 
 export function decode<Value>(codec: t.Decoder<unknown, Value>, input: unknown, table: string): Value {

@@ -1,5 +1,5 @@
 import type { Note } from '../../base/diagnostic.js'
-import { LEASE_PREFIX, RECORDS, REVOKED } from '../../cluster/lease.js'
+import { LEASE_PREFIX, RECORDS, REVOKED, SCHEMA_LEASE } from '../../cluster/lease.js'
 import type { StateTable } from '../../cluster/state-table.js'
 import { persist } from '../../cluster/waiting.js'
 import { keyOf, type Reference } from '../../model/identity.js'
@@ -40,6 +40,16 @@ export class Ledger {
 
   get doubts(): Note[] {
     return [...this.books.values()].flatMap(({ doubt }) => doubt ?? [])
+  }
+
+  /** All that a plan can depend on, which is all but the lease on the schema. */
+  get contents(): string {
+    const books = [...this.books].map(([keyspace, { values, doubt }]) => [
+      keyspace,
+      [...values].filter(([name]) => name !== LEASE_PREFIX + SCHEMA_LEASE),
+      doubt,
+    ])
+    return JSON.stringify(books)
   }
 
   get holds(): Hold[] {

@@ -1,7 +1,7 @@
 import { type Diagnostic, isCqlformError } from '../../base/diagnostic.js'
 import { diagnose, isDriverError } from '../../cluster/failure.js'
 import type { Fleet } from '../../cluster/fleet.js'
-import { type Lease, LeaseRow } from '../../cluster/lease.js'
+import { type Lease, LeaseRow, SCHEMA_LEASE } from '../../cluster/lease.js'
 import type { Session } from '../../cluster/session.js'
 import type { StateTable } from '../../cluster/state-table.js'
 import { takeLease } from '../../cluster/take-lease.js'
@@ -25,7 +25,7 @@ export interface Run {
 }
 
 export function leaseOf(table: StateTable, { project, script }: { project?: string; script?: string } = {}): LeaseRow {
-  return new LeaseRow(table, script === undefined ? 'schema' : `script:${project ?? ''}/${script}`)
+  return new LeaseRow(table, script === undefined ? SCHEMA_LEASE : `script:${project ?? ''}/${script}`)
 }
 
 /** The keyspace's lease, or one script's. `id` is that of the history's entry. */
