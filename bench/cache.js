@@ -115,5 +115,13 @@ await withKeyspace(async ({ host, keyspace, client }) => {
     const rangeReads = { cqlform: () => ranged(1, ...range), 'driver and io-ts, no coverage': byHand }
     await compare(`Ranged reads of ${count} items, 8 at a time`, 8, rangeReads, answered.slice(495, 495 + count))
   }
+
+  const window = [new Date(0), new Date(10_000)]
+  ranged.setMode('auto')
+  for (let answers = 0; answers < 400; answers++) await ranged(2, ...window).then(() => cache.flush())
+  await ranged(3, ...window).then(() => cache.flush())
+  ranged.setMode('open')
+  const rereads = { cqlform: () => ranged(2, ...window), 'the same, answered once': () => ranged(3, ...window) }
+  await compare('Ranged reads of 10 items that were answered 400 times', 8, rereads, offersBetween(0, 10_000))
   await cache.close()
 })

@@ -73,10 +73,16 @@ export class PreparedStatement<Column extends string = string> {
     return pages.flat()
   }
 
-  async *pages(params: readonly Cell[]): AsyncGenerator<readonly RawRow<Column>[]> {
+  /** A reader who may need only the first few rows can ask for a short first page. */
+  async *pages(params: readonly Cell[], firstSize?: number): AsyncGenerator<readonly RawRow<Column>[]> {
     let pageState: string | undefined
     do {
-      const result = await this.#client.execute(this.#query, params as Cell[], { ...this.#options, pageState })
+      const fetchSize = (pageState ? undefined : firstSize) ?? this.#options.fetchSize
+      const result = await this.#client.execute(this.#query, params as Cell[], {
+        ...this.#options,
+        fetchSize,
+        pageState,
+      })
       yield result.rows as unknown as RawRow<Column>[]
       pageState = result.pageState ?? undefined
     } while (pageState)
@@ -88,7 +94,7 @@ export class PreparedStatement<Column extends string = string> {
   }
 }
 
-/** An unlogged batch. Keep it to one partition, where it is atomic and isolated. */
+/** An unlogged batch. Only within one partition is it atomic and isolated. */
 export async function writeTogether(
   client: Client,
   statements: readonly Bound[],

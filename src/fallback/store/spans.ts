@@ -9,6 +9,8 @@ export const SETTLED_MS = 600_000
 const MOST_KEPT = 256
 /** How long before its items a span that is written again expires. */
 const MARGIN_MS = 60_000
+/** A key that is asked for often has hundreds of spans, and the newest few usually cover a range. */
+const FIRST_READ = 24
 /** What older spans cover counts as a gap. */
 const MOST_READ = 20_000
 
@@ -59,7 +61,7 @@ export class Spans {
   async cover(key: Buffer, range: Interval): Promise<Span[]> {
     const coverage = new Coverage(range)
     let count = 0
-    for await (const page of this.#pages(key, Number.MAX_SAFE_INTEGER)) {
+    for await (const page of this.#pages(key, Number.MAX_SAFE_INTEGER, FIRST_READ)) {
       for (const span of page) coverage.add(span)
       count += page.length
       if (coverage.gaps.length === 0 || count >= MOST_READ) break
@@ -106,8 +108,8 @@ export class Spans {
     })
   }
 
-  async *#pages(key: Buffer, latest: number): AsyncGenerator<Span[]> {
-    for await (const rows of this.#select.pages([key, longCell(latest)])) {
+  async *#pages(key: Buffer, latest: number, firstSize?: number): AsyncGenerator<Span[]> {
+    for await (const rows of this.#select.pages([key, longCell(latest)], firstSize)) {
       const now = this.#parts.now()
       yield rows.map((row) => ({
         first: this.#positions.fromCell(row.position as Buffer),
