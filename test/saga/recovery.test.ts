@@ -24,7 +24,7 @@ async function behindProxy(overrides = {}, options = {}) {
   const proxy = await startProxy(lab.host)
   proxies.push(proxy)
   const client = await connectTo(proxy.address, { queryOptions: { consistency: 10, serialConsistency: 9 } })
-  return { proxy, ...(await controller(overrides, { client, ...options })) }
+  return { proxy, client, ...(await controller(overrides, { client, ...options })) }
 }
 
 const stateOf = (sagas, key) => expect.poll(async () => (await sagas.show(chain, key)).state)
@@ -155,6 +155,27 @@ describe('against Cassandra', () => {
       'decided',
       'ended',
     ])
+  })
+
+  it('has the reports of runs that go on at once share requests, which a server takes without a warning', async () => {
+    const together = gate()
+    const { proxy, calls, run, client, sagas } = await behindProxy({ a: together.wait }, { lease: '1h' })
+    const warnings = []
+    client.on('log', (level, _source, message) => level === 'warning' && warnings.push(message))
+    const keys = Array.from({ length: 25 }, (_, n) => `${n}`.padEnd(512, '.'))
+    const ends = Promise.all(keys.map((key) => run(key, order)))
+    await expect.poll(() => calls.length).toBe(keys.length)
+    const held = gate()
+    proxy.intercept(({ text }) => (text.includes('BEGIN BATCH') ? { delay: held.wait() } : undefined))
+    const before = proxy.requests.length
+    together.open()
+    await expect.poll(() => calls.length).toBe(keys.length * STEPS.length)
+    const batches = proxy.requests.slice(before).filter(({ kind, text }) => kind === 'batch' && /"step":"a"/.test(text))
+    expect(batches.map(({ frame }) => frame.readUInt16BE(10)).sort((a, b) => a - b)).toEqual([5, 10, 10])
+    for (const key of keys) expect((await sagas.show(chain, key)).history).toHaveLength(2)
+    held.open()
+    await ends
+    expect(warnings).toEqual([])
   })
 
   it("works at QUORUM and SERIAL, whatever the client's defaults, and a healthy saga reads nothing", async () => {

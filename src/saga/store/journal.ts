@@ -1,8 +1,7 @@
-import { setImmediate as nextTurn } from 'node:timers/promises'
 import { SHARED } from '../../declare/saga-tables.js'
 import { intCell, longCell, readLong, textCell } from '../../runtime/cells.js'
-import { type Bound, raw } from '../../runtime/statements.js'
-import type { Statement, Store } from './store.js'
+import { raw } from '../../runtime/statements.js'
+import type { GatheredWrite, Statement, Store } from './store.js'
 
 /** Keeps a page's tombstones under the server's warning threshold. */
 export const PAGE_SIZE = 400
@@ -21,38 +20,25 @@ export interface Entry {
  * again, so no read meets more than one page's tombstones however many sagas have ended.
  */
 export class Journal {
-  readonly #store: Store
-  readonly #insert: Statement
+  readonly #insert: GatheredWrite
   readonly #delete: Statement
   readonly #select: Statement<'id' | 'key' | 'written_at'>
-  /** By worker and page, the entries of this turn of the event loop, which go out together. */
-  readonly #gathering = new Map<string, { readonly rows: Bound[]; readonly written: Promise<unknown> }>()
 
   constructor(store: Store) {
-    this.#store = store
     const table = store.table(SHARED.journal)
     const page = 'WHERE worker = ? AND page = ?'
     // An entry is written once and removed once, perhaps by another machine, so clocks have no say.
-    this.#insert = store.plain(`UPDATE ${table} USING TIMESTAMP 1 SET key = ?, written_at = ? ${page} AND id = ?`)
+    this.#insert = store.gathered(
+      `UPDATE ${table} USING TIMESTAMP 1 SET key = ?, written_at = ? ${page} AND id = ?`,
+      PAGE_SIZE,
+    )
     this.#delete = store.plain(`DELETE FROM ${table} USING TIMESTAMP 2 ${page} AND id IN ?`)
     this.#select = store.plain(`SELECT ${raw('id', 'key', 'written_at')} FROM ${table} ${page}`)
   }
 
   add({ worker, page, id, key, writtenAt }: Entry): Promise<unknown> {
-    const partition = `${worker} ${page}`
-    const send = (rows: readonly Bound[]): Promise<unknown> => {
-      this.#gathering.delete(partition)
-      return rows.length > 1 ? this.#store.together(rows) : this.#insert.write((rows[0] as Bound).params)
-    }
-    let batch = this.#gathering.get(partition)
-    if (!batch) {
-      const rows: Bound[] = []
-      this.#gathering.set(partition, (batch = { rows, written: nextTurn().then(() => send(rows)) }))
-    }
-    batch.rows.push(
-      this.#insert.bind([textCell(key), longCell(writtenAt), textCell(worker), intCell(page), textCell(id)]),
-    )
-    return batch.written
+    const params = [textCell(key), longCell(writtenAt), textCell(worker), intCell(page), textCell(id)]
+    return this.#insert(params, () => `${worker} ${page}`)
   }
 
   async read(worker: string, page: number): Promise<Entry[]> {

@@ -1,12 +1,13 @@
 import * as t from 'io-ts'
 import { RUNS_PREFIX } from '../../declare/saga-tables.js'
 import { type Cell, intCell, textCell } from '../../runtime/cells.js'
+import { replicasOf } from '../../runtime/gathering.js'
 import { raw } from '../../runtime/statements.js'
 import { Fact, findFact, identityOf, withoutRepeats } from '../core/facts.js'
 import { StepGraph } from '../core/graph.js'
 import { FORMAT, readStored } from '../core/stored.js'
 import type { Entry } from './journal.js'
-import { type Statement, type Store, secondsIn } from './store.js'
+import { type GatheredWrite, type Statement, type Store, secondsIn } from './store.js'
 
 const Header = t.type({
   format: t.literal(FORMAT),
@@ -21,6 +22,10 @@ const Header = t.type({
   fingerprint: t.string,
 })
 export type Header = t.TypeOf<typeof Header>
+
+// Under the server's warnings for a batch across partitions, which come above 10 of them or 5 KiB.
+const REPORTS_IN_BATCH = 10
+const SMALL_REPORT_BYTES = 400
 
 const Facts = t.readonlyArray(Fact)
 
@@ -57,8 +62,9 @@ type Column = 'entry' | 'version' | 'header' | 'graph' | 'input' | 'facts'
  * rows beside it, until the write that ends the run moves them into the head and gives that the one expiry.
  */
 export class Runs {
+  readonly #store: Store
   readonly #create: Statement
-  readonly #append: Statement
+  readonly #append: GatheredWrite
   readonly #agree: Statement
   readonly #end: Statement
   readonly #select: Readonly<Record<'quorum' | 'serial', Statement<Column>>>
@@ -70,13 +76,17 @@ export class Runs {
     store: Store,
     readonly saga: string,
   ) {
+    this.#store = store
     const table = store.table(RUNS_PREFIX + saga)
     const head = "WHERE key = ? AND entry = ''"
     const setAll = 'SET version = ?, header = ?, graph = ?, input = ?, facts = ?'
     // An UPDATE, because an INSERT adds a row marker that the last write's TTL would not reach.
     this.#create = store.conditional(`UPDATE ${table} ${setAll} ${head} IF version = null`)
     // Older than any clock, so that the end also hides a report that arrives after it.
-    this.#append = store.plain(`UPDATE ${table} USING TIMESTAMP 1 SET facts = ? WHERE key = ? AND entry = ?`)
+    this.#append = store.gathered(
+      `UPDATE ${table} USING TIMESTAMP 1 SET facts = ? WHERE key = ? AND entry = ?`,
+      REPORTS_IN_BATCH,
+    )
     this.#agree = store.conditional(`UPDATE ${table} SET version = ?, facts = ? ${head} IF version = ?`)
     this.#end = store.conditional(`BEGIN BATCH
       UPDATE ${table} USING TTL ? ${setAll} ${head} IF version = ?;
@@ -128,7 +138,10 @@ export class Runs {
 
   async append(record: RunRecord, reports: readonly Fact[]): Promise<RunRecord> {
     const entry = `${record.header.run}:${identityOf(reports[0] as Fact)}`
-    await this.#append.write([jsonCell(reports), textCell(record.key), textCell(entry)])
+    const cells = [jsonCell(reports), textCell(record.key), textCell(entry)] as const
+    const isSmall = cells[0].length + cells[2].length <= SMALL_REPORT_BYTES
+    const { client, keyspace } = this.#store
+    await this.#append(cells, () => (isSmall ? replicasOf(client, keyspace, cells[1]) : undefined))
     return { ...record, facts: [...record.facts, ...reports] }
   }
 

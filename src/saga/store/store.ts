@@ -6,6 +6,7 @@ import { CqlformError, messageOf } from '../../base/diagnostic.js'
 import { failureOf } from '../../cluster/failure.js'
 import { quoteQualified } from '../../cql/quote.js'
 import type { Cell } from '../../runtime/cells.js'
+import { gathering } from '../../runtime/gathering.js'
 import { type Bound, PreparedStatement, type RawRow, writeTogether } from '../../runtime/statements.js'
 
 // Not the local levels: with those, two datacenters can each win the same decision.
@@ -20,6 +21,15 @@ export interface Statement<Column extends string = string> {
   write(params: readonly Cell[]): Promise<boolean>
   all(params: readonly Cell[]): Promise<RawRow<Column>[]>
   bind(params: readonly Cell[]): Bound
+}
+
+/** Writes of one group may share a request. The group is asked for only when there are other writes. */
+export type GatheredWrite = (params: readonly Cell[], groupOf: () => string | undefined) => Promise<unknown>
+
+interface Gathered {
+  readonly params: readonly Cell[]
+  readonly groupOf: () => string | undefined
+  readonly follow: (written: Promise<unknown>) => void
 }
 
 /** One keyspace's saga tables. Every request is sent again while Cassandra is only slow or short of nodes. */
@@ -47,6 +57,22 @@ export class Store {
   /** After a lost reply, the repeat finds its own first try in the way. So false means "read, to see who won". */
   conditional(cql: string): Statement {
     return this.#persistent(new PreparedStatement(this.client, cql, CONDITIONAL))
+  }
+
+  gathered(cql: string, mostInBatch: number): GatheredWrite {
+    const statement = this.plain(cql)
+    const gather = gathering<Gathered>({
+      groupOf: ({ groupOf }) => groupOf(),
+      size: () => mostInBatch,
+      send: (batch) => {
+        const written =
+          batch.length > 1
+            ? this.together(batch.map(({ params }) => statement.bind(params)))
+            : statement.write(batch[0].params)
+        for (const { follow } of batch) follow(written)
+      },
+    })
+    return (params, groupOf) => new Promise((follow) => gather({ params, groupOf, follow }))
   }
 
   together(statements: readonly Bound[]): Promise<boolean> {

@@ -1,0 +1,38 @@
+import { setImmediate } from 'node:timers'
+import type { Client, Host } from 'cassandra-driver'
+import { groupBy } from '../base/collections.js'
+
+export interface Batching<Item> {
+  /** Only items of one group share a batch. An item of none goes alone. */
+  readonly groupOf: (item: Item) => string | undefined
+  readonly size: () => number
+  readonly send: (batch: readonly [Item, ...Item[]]) => void
+}
+
+/** Collects the items of one turn of the event loop, and sends them in as few batches as their groups allow. */
+export function gathering<Item>({ groupOf, size, send }: Batching<Item>): (item: Item) => void {
+  const waiting: Item[] = []
+  const sendAll = (): void => {
+    const [all, most] = [waiting.splice(0), size()]
+    for (const group of all.length > 1 ? groupBy(all, (item) => groupOf(item) ?? item).values() : [all])
+      for (let start = 0; start < group.length; start += most) send(group.slice(start, start + most) as [Item])
+  }
+  return (item) => {
+    if (waiting.push(item) === 1) setImmediate(sendAll)
+  }
+}
+
+const replicaSets = new WeakMap<Host[], string>()
+
+/**
+ * A group for the partitions that have the same replicas. A request for several of them still goes straight to a node
+ * that holds them all, and fails only when each would have. A client that keeps no keyspace metadata cannot tell.
+ */
+export function replicasOf(client: Client, keyspace: string, partitionKey: Buffer): string | undefined {
+  if (client.hosts.length === 1) return 'the only node'
+  const replicas = client.getReplicas(keyspace, partitionKey) as Host[] | null
+  if (!replicas) return undefined
+  const name = replicaSets.get(replicas) ?? String(replicas.map(({ address }) => address).sort())
+  replicaSets.set(replicas, name)
+  return name
+}
