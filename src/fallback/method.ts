@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { CqlformError, type Diagnostic } from '../base/diagnostic.js'
 import { toMilliseconds } from '../base/duration.js'
 import type { AnyCached } from '../declare/cached.js'
-import { type CallContext, invoke } from './breaker/attempt.js'
+import { type Attempt, type CallContext, invoke } from './breaker/attempt.js'
 import type { Breaker, BreakerCall } from './breaker/breaker.js'
 import { type BreakerState, type Mode, toMode } from './breaker/options.js'
 import { type Counts, Reporter } from './events.js'
@@ -166,7 +166,8 @@ export class Method {
       },
     }
     return invoke(() => this.backend(...args, trailing), undefined).then((value) => {
-      this.#reporter.report('success', { durationMs: localClock.now() - start })
+      // One that comes too late has been reported as a failure.
+      if (!(context as Attempt).hasTimedOut) this.#reporter.report('success', { durationMs: localClock.now() - start })
       return { value, source: 'backend', ageMs: 0, complete: true, gaps: NO_GAPS }
     })
   }

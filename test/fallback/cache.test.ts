@@ -232,14 +232,14 @@ describe('a call', () => {
     expect(await wrapped({ id: 1n, name: 'Di' }, new Set())).toBe('for Di')
   })
 
-  it('does not store what a backend returns after it timed out', async () => {
+  it('neither stores nor counts as a success what a backend returns after it timed out', async () => {
     const cache = await startCache(place)
     const cutShort = (_: string, { signal }: { signal: AbortSignal }) =>
       new Promise<string>((resolve) => signal.addEventListener('abort', () => resolve('cut short')))
     const hello = await cache.wrap(greet, cutShort, { breaker: { timeout: 1 } })
     await expect(hello('slow')).rejects.toMatchObject({ code: 'call-timeout' })
     await cache.flush()
-    expect(hello.status().counts.stored).toBe(0)
+    expect(hello.status().counts).toMatchObject({ stored: 0, success: 0, failure: 1 })
   })
 
   it.each(['auto', 'forced', 'reversed'] as const)(
