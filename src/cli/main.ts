@@ -8,6 +8,7 @@ import { didYouMean } from '../base/suggest.js'
 import { commands } from './commands/index.js'
 import { reportFailure } from './failure.js'
 import { CqlformHelp } from './help.js'
+import { strayFailure } from './stray-failure.js'
 
 // oclif loads this module to find them.
 export { commands }
@@ -45,16 +46,6 @@ export async function main(argv: string[]): Promise<never> {
   // A user's schema module may have left a timer or a socket open, so the process would not end by itself.
   for (const stream of [process.stdout, process.stderr]) await new Promise((done) => stream.write('', done))
   process.exit()
-}
-
-/** Users' code runs in this process. Left to Node, a promise of theirs that never settles would be exit code 0. */
-function strayFailure(): Promise<never> {
-  return new Promise((_, reject) => {
-    process.once('uncaughtException', reject)
-    const giveUp = (): void => reject(new Error('Your code awaits something that will never happen.'))
-    // Only the second time that all falls idle: the first is left to a listener that can name the file.
-    process.once('beforeExit', () => setImmediate(() => process.once('beforeExit', giveUp)))
-  })
 }
 
 const HELP = new Set(['--help', '-h'])

@@ -1,5 +1,5 @@
 import { systemClock } from '../base/clock.js'
-import { CqlformError } from '../base/diagnostic.js'
+import { CqlformError, isCqlformError } from '../base/diagnostic.js'
 import { type Failure, failureOf, isDriverError } from './failure.js'
 
 /** The promise's value, or `undefined` if it takes longer than that. */
@@ -12,6 +12,11 @@ export function within<Value>(milliseconds: number, promise: Promise<Value>): Pr
 
 export function throwIfInterrupted(signal: AbortSignal | undefined): void {
   if (signal?.aborted) throw new CqlformError({ code: 'interrupted', message: 'The run was interrupted.' })
+}
+
+/** The error that nothing caught, if that is why the signal was aborted. */
+export function failureBehind(signal: AbortSignal | undefined): CqlformError | undefined {
+  return isCqlformError(signal?.reason) && signal.reason.code === 'unexpected-error' ? signal.reason : undefined
 }
 
 export async function pause(milliseconds: number, signal?: AbortSignal): Promise<void> {

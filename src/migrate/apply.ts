@@ -1,7 +1,7 @@
 import { CqlformError, type Diagnostic } from '../base/diagnostic.js'
 import { probeNodes } from '../cluster/health.js'
 import type { Session } from '../cluster/session.js'
-import { stopwatch } from '../cluster/waiting.js'
+import { failureBehind, stopwatch } from '../cluster/waiting.js'
 import type { ApplyOptions } from './options.js'
 import { loadProject, type Project, withProject } from './project.js'
 import type { ApplyResult } from './results.js'
@@ -12,6 +12,7 @@ import { Report } from './run/report.js'
 import { diagnosticsOf, leaseOf } from './run/run.js'
 import { RunSettings } from './run/settings.js'
 import { loadSavedProject } from './saved/file.js'
+import { withoutVariables } from './scripts/execute.js'
 import { type Survey, surveySteadily } from './survey.js'
 
 /** What `apply` rejects with once it has a plan. */
@@ -50,6 +51,8 @@ export async function attemptApply(options: ApplyOptions): Promise<ApplyResult> 
     } catch (error) {
       report.errors.push(...diagnosticsOf(error))
     }
+    for (const cause of failureBehind(options.signal)?.diagnostics ?? [])
+      report.errors.push({ ...cause, message: session.redact(withoutVariables(cause.message, project)) })
     return report.result(elapsed())
   })
 }

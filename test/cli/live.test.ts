@@ -193,6 +193,25 @@ test('a second runner names the holder, and unlock takes the lease only with a y
   expect((await run('unlock')).stdout).toContain('Nobody holds')
 })
 
+test.each([
+  ['returns', ''],
+  ['never returns', 'await new Promise(() => {})'],
+])('a script that leaves a failure uncaught and %s is unfinished, and no secret or lease is left', async (_, rest) => {
+  const { run, json } = await project({
+    'schema.cql': 'CREATE TABLE t (id int PRIMARY KEY);',
+    'scripts/first.seed.ts': `export default async ({ client, variables }) => {
+      client.execute("INSERT INTO t (id) VALUES ('" + variables.token + "')")
+      ${rest}
+    }`,
+  })
+  const flags = 'schema.cql --scripts scripts --var token=hunter2hunter2'
+  const { code, stdout, stderr } = await run(`apply ${flags} --yes`)
+  expect(code).toBe(1)
+  expect(stdout + stderr).toMatch(/nothing caught: Invalid STRING constant \(\$\{token\}\)/)
+  expect(stdout + stderr + (await run('history --json')).stdout).not.toContain('hunter2')
+  expect(await json(`status ${flags}`)).toMatchObject({ leases: [], errors: [{ code: 'script-unfinished' }] })
+})
+
 test("objects of the installed driver serve in a config and in a data script, beside the bundle's own copy", async () => {
   const driver = JSON.stringify(createRequire(import.meta.url).resolve('cassandra-driver'))
   const { run } = await project({

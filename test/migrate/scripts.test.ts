@@ -34,6 +34,17 @@ async function withScripts(files: Record<string, string>, start?: string) {
 }
 
 describe('data scripts', () => {
+  it('finish the requests that they did not await before a column is dropped', async () => {
+    const careless = `export default async ({ client }) => void Array.from({ length: 50 }).forEach(async (_, id) => {
+      const { mail } = (await client.execute('SELECT mail FROM users WHERE id = ?', [id], { prepare: true })).first()
+      await client.execute('UPDATE users SET email = ? WHERE id = ?', [mail, id], { prepare: true })
+    })`
+    const { site, scripts } = await withScripts({ '1-copy.backfill.ts': careless }, OLD)
+    for (let id = 0; id < 50; id++) await site.run(`INSERT INTO $ks.users (id, mail) VALUES (${id}, 'kept')`)
+    await site.apply(NEW, { scripts, ...PRUNE })
+    expect((await site.run('SELECT email FROM $ks.users')).map(({ email }) => email)).toEqual(Array(50).fill('kept'))
+  })
+
   it('run once each and in order, with backfills skipped on a new keyspace', async () => {
     const { site, scripts, ran } = await withScripts({
       '10-c.seed.cql': note('c'),

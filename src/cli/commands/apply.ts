@@ -15,6 +15,7 @@ import {
 import { interruption } from '../interruption.js'
 import { planOptions } from '../planning.js'
 import { requirePaths } from '../settings.js'
+import { abortOnStrayFailure } from '../stray-failure.js'
 
 const duration = { helpValue: 'DURATION' }
 
@@ -74,7 +75,7 @@ export class Apply extends BaseCommand {
       import('../run-display.js'),
     ])
     const display = new RunDisplay(formatOf(flags), !flags.yes)
-    const signal = interruption(() => display.interrupted())
+    const signal = AbortSignal.any([interruption(() => display.interrupted()), abortOnStrayFailure()])
     const run = attemptApply({
       ...options,
       plan: flags.plan,

@@ -2,6 +2,7 @@ import { resolve } from 'node:path'
 import type { Client } from 'cassandra-driver'
 import { CqlformError, messageOf } from '../../base/diagnostic.js'
 import { sentence } from '../../cluster/failure.js'
+import { failureBehind, pause } from '../../cluster/waiting.js'
 import { importModule } from '../../project/import-module.js'
 import type { Project } from '../project.js'
 import { isCql, type Script, statementsOf } from './load.js'
@@ -37,12 +38,30 @@ export function withoutVariables(text: string, { options: { variables = {} } }: 
 export async function compileScript(script: Script, project: Project): Promise<DataScript> {
   if (isCql(script)) return (context) => runStatements(script, project, context)
   const { default: run } = await importModule(resolve(project.options.cwd ?? '.', script.file))
-  if (typeof run === 'function') return run as DataScript
+  if (typeof run === 'function') return (context) => runFunction(run as DataScript, context)
   throw new CqlformError({
     code: 'invalid-script',
     message: `${script.file} has no function as its default export.`,
     fix: 'Write: export default async function ({ client }) { ... }',
   })
+}
+
+async function runFunction(run: DataScript, context: ScriptContext): Promise<void> {
+  const { client, signal } = context
+  signal.throwIfAborted()
+  // After an error that nothing caught, the function may never return.
+  const failing = new Promise<void>((end) => signal.addEventListener('abort', () => failureBehind(signal) && end()))
+  await Promise.race([run(context), failing])
+  // Requests that it did not await are part of its work: a drop may follow.
+  do await pause(10)
+  while (!signal.aborted && isBusy(client))
+  // A function that returns after the signal may have stopped half-way.
+  signal.throwIfAborted()
+}
+
+function isBusy(client: Client): boolean {
+  const state = client.getState()
+  return state.getConnectedHosts().some((host) => state.getInFlightQueries(host) > 0)
 }
 
 async function runStatements(script: Script, project: Project, { client, signal, log }: ScriptContext): Promise<void> {

@@ -16,7 +16,7 @@ import type { Outcome, PlannedScript } from '../results.js'
 import { acquire, type Run } from '../run/run.js'
 import type { Survey } from '../survey.js'
 import { compileScript, type DataScript, withoutVariables } from './execute.js'
-import { isCql, keyspaceOfScripts, type Script } from './load.js'
+import { keyspaceOfScripts, type Script } from './load.js'
 import { needsChoice } from './schedule.js'
 
 function remember(
@@ -131,8 +131,6 @@ async function runOne(run: Run, project: Project, { script, planned, ledger, lea
     let failure: Diagnostic | undefined
     try {
       await work({ client, keyspace, variables, signal, log })
-      // A function that returns after the signal may have stopped half-way.
-      if (!isCql(script)) signal.throwIfAborted()
     } catch (error) {
       failure = explain(script, project, error, lease, options.signal)
       failure = { ...failure, message: session.redact(failure.message) }
