@@ -6,6 +6,7 @@ import type * as Jiti from 'jiti'
 import { cacheDirectory } from '../base/cache-directory.js'
 import { CqlformError, type Diagnostic, isCqlformError, messageOf } from '../base/diagnostic.js'
 import { framesOf } from '../declare/declaration.js'
+import { encloseCalls } from './enclose-calls.js'
 import { ownModulesFor } from './own-modules.js'
 import { sourceLocator } from './source-lines.js'
 
@@ -28,7 +29,12 @@ async function loaderFor(path: string): Promise<Jiti.Jiti> {
   // `require` loads jiti much sooner than `import` does.
   const { createJiti } = createRequire(import.meta.url)('jiti') as typeof Jiti
   // By default jiti may keep compiled code in the temporary folder, where other users could change it.
-  const options = { fsCache: join(cacheDirectory(), 'modules'), moduleCache: false, ...(await ownModulesFor(path)) }
+  const options = {
+    fsCache: join(cacheDirectory(), 'modules'),
+    moduleCache: false,
+    transformOptions: { babel: { plugins: [encloseCalls] } },
+    ...(await ownModulesFor(path)),
+  }
   try {
     return createJiti(path, { ...options, tsconfigPaths: true })
   } catch {
