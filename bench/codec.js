@@ -75,7 +75,7 @@ async function compare(title, codec, peerCodec, value) {
     cqlform: repeat(() => decode(bytes)),
     'driver with io-ts': repeat(() => peerCodec.decode(driver.decode(bytes, type)).right),
   }
-  const encoded = await measure(encoding, { check: (result) => deepStrictEqual(decode(result), value) })
+  const encoded = await measure(encoding, { rounds: 25, check: (result) => deepStrictEqual(decode(result), value) })
   report(`Encoding ${title} (${bytes.length} bytes)`, encoded, { target: 8 })
   report(`Decoding ${title}`, await measure(decoding, { check: (result) => deepStrictEqual(result, value) }), {
     target: 3,

@@ -1,9 +1,9 @@
 // The commands that read a server, and their library functions, at one size and at ten times that.
-// `node bench/live.js 10000` sets the larger size, which takes the server a long time to create.
-import assert from 'node:assert/strict'
+// `node bench/live.js 10000` sets the larger size, which takes the server several minutes to create.
 import { randomUUID } from 'node:crypto'
-import { writeFileSync } from 'node:fs'
+import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
 import { withSession } from '../dist/cluster/connect.js'
 import { StateTable } from '../dist/cluster/state-table.js'
 import { apply, history, plan, pull, status } from '../dist/index.js'
@@ -12,92 +12,78 @@ import { Journal } from '../dist/migrate/records/journal.js'
 import { statementsOf } from './migrations/contest.js'
 import { generatedSchema } from './migrations/schemas.js'
 import { withServer } from './migrations/server.js'
-import { inFlight, measure } from './support/measure.js'
-import { BIN, newFolder, run } from './support/process.js'
-import { formatTime, verdict } from './support/report.js'
+import { compareGrowth, judgeMemory } from './support/growth.js'
+import { inFlight } from './support/measure.js'
+import { Commands, newFolder } from './support/process.js'
 
 const OBJECTS = Number(process.argv[2] ?? 1000)
+/** With each change the server compares every pair of a keyspace's types, so a larger one takes hours to create. */
+const MOST_IN_KEYSPACE = 1000
 const RUNS = 5000
-const MOST_MEGABYTES = 500
 
 const cwd = newFolder()
-const env = { CQLFORM_CACHE_DIR: newFolder(), TMPDIR: newFolder() }
-writeFileSync(join(cwd, 'peak.cjs'), "process.on('exit', () => console.error('peak', process.resourceUsage().maxRSS))")
-let megabytes = 0
+const env = { CQLFORM_CACHE_DIR: newFolder() }
+const commands = new Commands()
 
-async function command({ hosts, keyspace }, args, more) {
-  const all = ['-r', './peak.cjs', BIN, ...args, '--hosts', hosts[0], '--keyspace', keyspace]
-  const { stdout, stderr } = await run({ args: all, cwd, env: { ...env, ...more } })
-  megabytes = Math.max(megabytes, Number(/peak (\d+)/.exec(stderr)[1]) / 1024)
-  return stdout
-}
+const command = ({ hosts }, args, more) =>
+  commands.run([...args, '--hosts', hosts[0]], { cwd, env: { ...env, ...more } })
+const pulled = async (site, ...args) =>
+  JSON.parse(await command(site, ['pull', '--keyspace', site.keyspaces.join(), '--json', ...args])).files
 
 /** A changed text misses the cache of compiled TypeScript. */
-function edited({ keyspace, typescript }) {
-  const file = join(cwd, `${keyspace}-edited.ts`)
-  writeFileSync(file, `${typescript}// ${randomUUID()}\n`)
-  return file
+function saved(files, comment = '') {
+  const folder = newFolder()
+  for (const { name, text } of files) writeFileSync(join(folder, name), text + comment)
+  return files.map(({ name }) => join(folder, name))
 }
+const edited = ({ typescript }) => saved(typescript, `// ${randomUUID()}\n`)
 
-// Each job gives whether its answer was right. With --detailed-exitcode, a plan that is not empty rejects.
-const plansEmpty = (site, file, more) => command(site, ['plan', file, '--detailed-exitcode'], more).then(Boolean)
+// With --detailed-exitcode, a plan that is not empty rejects.
+const plansEmpty = (site, paths, more) => command(site, ['plan', ...paths, '--detailed-exitcode'], more).then(Boolean)
 const isEmpty = ({ steps, errors }) => steps.length + errors.length === 0
-const count = (text, word) => text.split(word).length - 1
+const isWhole = (site, files) => files.flatMap(({ text }) => text.match(/CREATE T/g)).length === site.size
 
 const BY_SIZE = {
-  'cqlform plan': (site) => plansEmpty(site, site.file),
-  '  in a new container': (site) => plansEmpty(site, site.file, { CQLFORM_CACHE_DIR: newFolder() }),
-  '  TypeScript, cached': (site) => plansEmpty(site, site.module),
+  'cqlform plan': (site) => plansEmpty(site, site.paths),
+  '  in a new container': (site) => plansEmpty(site, site.paths, { CQLFORM_CACHE_DIR: newFolder() }),
+  '  TypeScript, cached': (site) => plansEmpty(site, site.modules),
   '  TypeScript, cold': (site) => plansEmpty(site, edited(site)),
-  'cqlform status': (site) => command(site, ['status', site.file, '--json']).then(JSON.parse).then(isEmpty),
-  'cqlform pull': async (site) => count(await command(site, ['pull']), 'CREATE T') === site.size,
-  '  as TypeScript': async (site) => (await command(site, ['pull', '--as', 'ts'])).includes(site.typescript.trim()),
-  'plan()': (site) => plan({ ...site, paths: [site.file] }).then(isEmpty),
-  '  of TypeScript, cached': (site) => plan({ ...site, paths: [site.module] }).then(isEmpty),
-  '  of TypeScript, cold': (site) => plan({ ...site, paths: [edited(site)] }).then(isEmpty),
-  'status()': (site) => status({ ...site, paths: [site.file] }).then(isEmpty),
-  'pull()': async (site) => count((await pull(site)).files[0].text, 'CREATE T') === site.size,
+  'cqlform status': (site) =>
+    command(site, ['status', ...site.paths, '--json'])
+      .then(JSON.parse)
+      .then(isEmpty),
+  'cqlform pull': async (site) => isWhole(site, await pulled(site)),
+  '  as TypeScript': async (site) => isDeepStrictEqual(await pulled(site, '--as', 'ts'), site.typescript),
+  'plan()': (site) => plan(site).then(isEmpty),
+  '  of TypeScript, cached': (site) => plan({ ...site, paths: site.modules }).then(isEmpty),
+  '  of TypeScript, cold': (site) => plan({ ...site, paths: edited(site) }).then(isEmpty),
+  'status()': (site) => status(site).then(isEmpty),
+  'pull()': async (site) => isWhole(site, (await pull(site)).files),
 }
 
 const BY_RUNS = {
-  'cqlform history': async (site) => JSON.parse(await command(site, ['history', '--json'])).entries.length === 20,
+  'cqlform history': async (site) =>
+    JSON.parse(await command(site, ['history', '--keyspace', site.keyspaces[0], '--json'])).entries.length === 20,
   'cqlform plan': BY_SIZE['cqlform plan'],
-  'history()': async (site) => (await history(site)).entries.length === 20,
+  'history()': async (site) =>
+    (await history({ hosts: site.hosts, keyspace: site.keyspaces[0] })).entries.length === 20,
 }
 
-async function compare(title, jobs, [few, many], mostGrowth) {
-  console.log(`\n${title}`)
-  let growth = 0
-  for (const [name, job] of Object.entries(jobs)) {
-    const check = (isRight) => assert(isRight, `${name} gave a wrong answer`)
-    const times = await measure(
-      { few: () => job(few), many: () => job(many) },
-      { check, count: 1, rounds: 5, warmUps: 1 },
-    )
-    const ratio = times.many / times.few
-    growth = Math.max(growth, ratio)
-    const figures = [formatTime(times.few), formatTime(times.many), `${ratio.toFixed(1)}x`]
-    console.log(`  ${name.padEnd(26)}${figures.map((figure) => figure.padStart(10)).join('')}`)
-  }
-  verdict(`at most ${growth.toFixed(1)} times as long, for a target of ${mostGrowth}`, growth <= mostGrowth)
+function withKeyspaces(server, count, work) {
+  if (count === 0) return work([])
+  return server.withKeyspace((first) => withKeyspaces(server, count - 1, (rest) => work([first, ...rest])))
 }
 
 function withSchema(server, size, work) {
-  return server.withKeyspace(async (keyspace) => {
-    const file = generatedSchema({ types: size / 2, tables: size / 2 })
-    const site = {
-      hosts: [server.host],
-      keyspace,
-      keyspaces: [keyspace],
-      size,
-      file,
-      module: join(cwd, `${keyspace}.ts`),
-    }
-    await server.send((await statementsOf(keyspace, file)).slice(0, -5))
-    const { steps } = await apply({ ...site, paths: [file] })
-    const [{ text: typescript }] = (await pull({ ...site, as: 'ts' })).files
-    writeFileSync(site.module, typescript)
-    return work({ ...site, steps, typescript })
+  const each = Math.min(size, MOST_IN_KEYSPACE)
+  const file = generatedSchema({ types: each / 2, tables: each / 2 })
+  return withKeyspaces(server, size / each, async (keyspaces) => {
+    const paths = saved(keyspaces.map((name) => ({ name: `${name}.cql`, text: `USE ${name};${readFileSync(file)}` })))
+    const site = { hosts: [server.host], keyspaces, size, paths }
+    for (const keyspace of keyspaces) await server.send((await statementsOf(keyspace, file)).slice(0, -5))
+    const { steps } = await apply(site)
+    const { files: typescript } = await pull({ ...site, as: 'ts' })
+    return work({ ...site, steps, typescript, modules: saved(typescript) })
   })
 }
 
@@ -119,14 +105,11 @@ await withServer({ nodes: 1, heap: '4G', jvmFlags: ['-Dcassandra.test.flush_loca
   withSchema(server, OBJECTS / 10, async (few) => {
     await withSchema(server, OBJECTS / 10, async (many) => {
       await Promise.all([addRuns(few, 20), addRuns(many, RUNS)])
-      await compare(`After 20 runs, and after ${RUNS}`, BY_RUNS, [few, many], 2)
+      await compareGrowth(`After 20 runs, and after ${RUNS}`, BY_RUNS, [few, many], { mostGrowth: 2 })
     })
     await withSchema(server, OBJECTS, (many) =>
-      compare(`${few.size} and ${many.size} objects`, BY_SIZE, [few, many], 12),
+      compareGrowth(`${few.size} and ${many.size} objects`, BY_SIZE, [few, many]),
     )
-    verdict(
-      `a command needs at most ${Math.round(megabytes)} MB, for a target of ${MOST_MEGABYTES}`,
-      megabytes < MOST_MEGABYTES,
-    )
+    judgeMemory(commands)
   }),
 )

@@ -10,11 +10,15 @@ import { cqlform } from './migrations/tools/cqlform.js'
 import { expressCassandra } from './migrations/tools/express-cassandra.js'
 import { flyway, golangMigrate } from './migrations/tools/script-runners.js'
 import { install } from './support/install.js'
+import { median } from './support/measure.js'
 import { formatTime, report, verdict } from './support/report.js'
 
 const list = { type: 'string', multiple: true }
 const { values: only } = parseArgs({ options: { nodes: list, job: list, peer: list, rounds: { type: 'string' } } })
 const isAsked = (kind, name) => only[kind]?.includes(String(name)) ?? true
+
+// On one node the differences are smaller than the noise of a single run.
+const ROUNDS = { 1: { short: 15, long: 7 }, 3: { short: 5, long: 3 } }
 
 const floor = { name: 'floor' }
 const peers = [charybdis, expressCassandra, cqlengine, golangMigrate, flyway].filter(
@@ -57,15 +61,16 @@ function judge(ratio, what, target) {
   verdict(`${ratio.toFixed(2)} times ${what}, for a target of at most ${target}`, ratio <= target)
 }
 
-async function compareChange(server, nodes, job, idleMs) {
+async function compareChange(server, nodes, job) {
   const invited = job.peers[Number(nodes > 1)]
   const able = invited.filter((peer) => !peer.cannot?.(job))
   const roundsOf = (tool) => {
-    // A peer that no target depends on runs once.
-    if (tool.recipe && (nodes === 1 || tool.isSlowOnClusters)) return 1
-    return Number(only.rounds ?? (nodes > 1 || job.isLong ? 3 : 5))
+    // No target depends on these.
+    if (tool.recipe && nodes === 1) return 3
+    if (tool.isSlowOnClusters) return 1
+    return Number(only.rounds ?? ROUNDS[nodes][job.isLong ? 'long' : 'short'])
   }
-  const times = await timeChange(server, [floor, cqlform, ...able], job, roundsOf)
+  const { times, idleMs, overFloor } = await timeChange(server, [floor, cqlform, ...able], job, roundsOf)
   const { length } = await statementsOf('any', job.to, job.from)
   report(`${job.title} (${length} statements), on ${nodes === 1 ? 'one node' : `${nodes} nodes`}`, times)
   for (const peer of invited) if (!able.includes(peer)) console.log(`  ${peer.name} is left out: ${peer.cannot(job)}`)
@@ -73,7 +78,9 @@ async function compareChange(server, nodes, job, idleMs) {
   if (job.isLong) judge(times.cqlform / times.floor, 'the floor', nodes === 1 ? 1.1 : 1.25)
   else if (nodes === 1) {
     const what = `the floor, after taking off ${formatTime(idleMs)} for a run with nothing to do`
-    judge((times.cqlform - idleMs) / times.floor, what, 1.1)
+    judge(median(overFloor), what, 1.1)
+    const quartiles = [1, 3].map((n) => overFloor[(overFloor.length * n) >> 2].toFixed(2))
+    console.log(`  half of the rounds lie between ${quartiles.join(' and ')}`)
   } else if (rivals.length > 0) judge(times.cqlform / Math.min(...rivals), 'the fastest peer', 0.5)
 }
 
@@ -82,7 +89,6 @@ async function compareNoChange(server, title, file, tools, targets) {
   report(title, times)
   for (const [name, target] of Object.entries(targets))
     if (name in times) judge(times.cqlform / times[name], name, target)
-  return times.cqlform
 }
 
 for (const nodes of [3, 1].filter((count) => isAsked('nodes', count))) {
@@ -90,8 +96,8 @@ for (const nodes of [3, 1].filter((count) => isAsked('nodes', count))) {
     // The servers' JVMs are slow until they have compiled what a run needs.
     await timeChange(server, [floor, cqlform], changes[1], () => 2)
     const title = `Nothing to do, 30 objects, on ${nodes === 1 ? 'one node' : `${nodes} nodes`}`
-    const idleMs = await compareNoChange(server, title, small, quickPeers, { 'express-cassandra': 1.25 })
-    for (const job of changes) if (isAsked('job', job.name)) await compareChange(server, nodes, job, idleMs)
+    await compareNoChange(server, title, small, quickPeers, { 'express-cassandra': 1.25 })
+    for (const job of changes) if (isAsked('job', job.name)) await compareChange(server, nodes, job)
     if (nodes > 1 || !isAsked('job', '1000')) return
     await compareNoChange(
       server,

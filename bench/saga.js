@@ -4,11 +4,16 @@ import assert from 'node:assert/strict'
 import { randomUUID } from 'node:crypto'
 import { DBOS } from '@dbos-inc/dbos-sdk'
 import { connectSagas } from '../dist/saga/index.js'
+import { Runs } from '../dist/saga/store/runs.js'
+import { Store } from '../dist/saga/store/store.js'
 import { startPostgres } from '../test/saga/support/servers.js'
 import { withKeyspace } from './support/cassandra.js'
 import { applySaga, handlersOf, fourSteps, order, STEPS } from './support/four-steps.js'
 import { inFlight, measure } from './support/measure.js'
 import { report } from './support/report.js'
+
+const WARM_UP = 200_000
+const FLOOR = 'its two conditional writes'
 
 let calls = 0
 const step = async () => void calls++
@@ -21,6 +26,14 @@ const workflow = DBOS.registerWorkflow(
   { name: 'purchase' },
 )
 
+/** Stores the start and the end of a real run under new keys: what no saga can do without. */
+async function conditionalWritesOf(client, keyspace, buy) {
+  const runs = new Runs(new Store(client, keyspace), fourSteps.name)
+  await buy('model', order)
+  const { header, graph, input, facts } = await runs.load('model')
+  return async () => (await runs.commit(await runs.create(randomUUID(), header, graph, input), facts)) && 'completed'
+}
+
 const postgres = await startPostgres({ synchronous_commit: 'off' })
 try {
   DBOS.setConfig({ name: 'bench', systemDatabaseUrl: postgres.url(), runAdminServer: false, logLevel: 'error' })
@@ -29,20 +42,23 @@ try {
     await applySaga(host, keyspace)
     const sagas = await connectSagas({ client, keyspace })
     const buy = await sagas.orchestrate(fourSteps, handlersOf(step))
+    const decide = await conditionalWritesOf(client, keyspace, buy)
+    calls = 0
     const contenders = (width) => ({
       cqlform: (count) => inFlight(width, count, async () => (await buy(randomUUID(), order)).status),
       DBOS: (count) => inFlight(width, count, () => DBOS.withNextWorkflowID(randomUUID(), () => workflow(order))),
+      [FLOOR]: (count) => inFlight(width, count, decide),
     })
-    const check = (status, count) => {
-      assert.deepEqual([status, calls], ['completed', count * STEPS.length])
+    const check = (status, count, name) => {
+      assert.deepEqual([status, calls], ['completed', name === FLOOR ? 0 : count * STEPS.length])
       calls = 0
     }
-    // Cassandra's JVM needs tens of thousands of requests to reach its speed.
-    check(await contenders(64).cqlform(60_000), 60_000)
-    const wide = await measure(contenders(64), { check, roundMs: 1500, warmUps: 8, rounds: 7 })
-    report('A four-step saga, 64 in flight', wide, { target: 4 })
+    // Cassandra's JVM gains speed for this long.
+    check(await contenders(64).cqlform(WARM_UP), WARM_UP)
+    const wide = await measure(contenders(64), { check, roundMs: 1500, warmUps: 4, rounds: 15 })
+    report('A four-step saga, 64 in flight', wide, { target: 4, floors: [FLOOR] })
     const narrow = await measure(contenders(1), { check, roundMs: 1000, rounds: 7 })
-    report('A four-step saga, one at a time', narrow, { target: 1.5 })
+    report('A four-step saga, one at a time', narrow, { target: 1.5, floors: [FLOOR] })
     await sagas.close()
   })
 } finally {

@@ -1,16 +1,11 @@
 // The offline commands on 1,000 and on 10,000 objects of several shapes, as whole processes and as library calls.
-import { spawnSync } from 'node:child_process'
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { fileURLToPath } from 'node:url'
 import { diff, validate } from '../dist/index.js'
-import { measure } from './support/measure.js'
-import { formatTime, verdict } from './support/report.js'
+import { compareGrowth, judgeMemory } from './support/growth.js'
+import { Commands, newFolder } from './support/process.js'
 
-const [SMALL, LARGE] = [1000, 10_000]
-const MOST_GROWTH = 12
-const MOST_MEGABYTES = 500
+const SIZES = [1000, 10_000]
 
 const repeat = (count, write) => Array.from({ length: count }, (_, n) => write(n)).join('\n')
 const table = (n, type, more) =>
@@ -37,58 +32,30 @@ const SHAPES = {
     repeat(size / 2, (n) => `CREATE TYPE t${n} (a ${more ? `missing${n}` : 'int'});\n${table(n, `t${n}`, '')}`),
 }
 
-const cwd = mkdtempSync(join(tmpdir(), 'cqlform-bench-'))
-const bin = fileURLToPath(new URL('../bin/cqlform.js', import.meta.url))
-writeFileSync(join(cwd, 'peak.cjs'), "process.on('exit', () => console.error('peak', process.resourceUsage().maxRSS))")
-const { NODE_EXTRA_CA_CERTS: _, ...env } = process.env
-let megabytes = 0
-
-function command(...args) {
-  const { status, stderr } = spawnSync(process.execPath, ['-r', './peak.cjs', bin, ...args, '-k', 'shop'], {
-    cwd,
-    env,
-    encoding: 'utf8',
-    maxBuffer: 2 ** 30,
-  })
-  megabytes = Math.max(megabytes, Number(/peak (\d+)/.exec(stderr)[1]) / 1024)
-  return status === 0
-}
-
-const isSound = ({ errors }) => errors.length === 0
-const JOBS = {
-  'cqlform validate': (_old, next) => command('validate', next),
-  'cqlform diff': (old, next) => command('diff', '--from', old, '--to', next),
-  'cqlform graph': (_old, next) => command('graph', next),
-  'validate()': (_old, next) => validate({ cwd, keyspace: 'shop', paths: [next] }).then(isSound),
-  'diff()': (old, next) => diff({ cwd, keyspace: 'shop', from: [old], to: [next] }).then(isSound),
-}
+const cwd = newFolder()
 
 for (const [shape, write] of Object.entries(SHAPES)) {
-  console.log(`\n${shape}: ${SMALL} and ${LARGE} objects`)
-  for (const size of [SMALL, LARGE]) {
-    writeFileSync(join(cwd, `old-${size}.cql`), write(size, ''))
-    writeFileSync(join(cwd, `next-${size}.cql`), write(size, ', added int'))
-  }
-  megabytes = 0
-  let growth = 0
-  for (const [job, run] of Object.entries(JOBS)) {
-    const check = (succeeded) => {
-      if (succeeded === shape.includes('error')) throw new Error(`${job} gave the wrong verdict on ${shape}`)
-    }
-    const contenders = Object.fromEntries(
-      [SMALL, LARGE].map((size) => [size, () => run(`old-${size}.cql`, `next-${size}.cql`)]),
+  const commands = new Commands()
+  const isSound = !shape.includes('error')
+  const command = (...args) =>
+    commands.run([...args, '-k', 'shop'], { cwd }).then(
+      () => isSound,
+      () => !isSound,
     )
-    const times = await measure(contenders, { check, count: 1, rounds: 3, warmUps: job.endsWith('()') ? 1 : 0 })
-    const ratio = times[LARGE] / times[SMALL]
-    if (!job.endsWith('()')) growth = Math.max(growth, ratio)
-    console.log(
-      `  ${job.padEnd(20)}${formatTime(times[SMALL]).padStart(10)}${formatTime(times[LARGE]).padStart(10)}${`${ratio.toFixed(1)}x`.padStart(8)}`,
-    )
+  const isRight = ({ errors }) => (errors.length === 0) === isSound
+  const jobs = {
+    'cqlform validate': ({ next }) => command('validate', next),
+    'cqlform diff': ({ old, next }) => command('diff', '--from', old, '--to', next),
+    'cqlform graph': ({ next }) => command('graph', next),
+    'validate()': ({ next }) => validate({ cwd, keyspace: 'shop', paths: [next] }).then(isRight),
+    'diff()': ({ old, next }) => diff({ cwd, keyspace: 'shop', from: [old], to: [next] }).then(isRight),
   }
-  verdict(
-    `a command takes at most ${growth.toFixed(1)} times as long, for a target of ${MOST_GROWTH}`,
-    growth <= MOST_GROWTH,
-  )
-  verdict(`it needs at most ${Math.round(megabytes)} MB, for a target of ${MOST_MEGABYTES}`, megabytes < MOST_MEGABYTES)
+  const inputs = SIZES.map((size) => {
+    const files = { old: `old-${size}.cql`, next: `next-${size}.cql` }
+    writeFileSync(join(cwd, files.old), write(size, ''))
+    writeFileSync(join(cwd, files.next), write(size, ', added int'))
+    return files
+  })
+  await compareGrowth(`${shape}: ${SIZES.join(' and ')} objects`, jobs, inputs, { rounds: 3 })
+  judgeMemory(commands)
 }
-rmSync(cwd, { recursive: true })

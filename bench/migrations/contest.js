@@ -53,22 +53,28 @@ async function check(tool, server, keyspace, expected) {
 }
 
 /**
- * Each tool's median time to take a new keyspace `from` one schema file `to` another. The floor comes first in `tools`,
- * and every result must equal its first. The order turns from round to round. A peer that fails gets no time.
+ * Each tool's median time to take a new keyspace `from` one schema file `to` another. `tools` begins with the floor and
+ * cqlform, and every result must equal the floor's first. The order turns from round to round. A peer that fails gets no time.
+ * `overFloor` is cqlform's time, less a second run with nothing to do, as a multiple of the floor's in the same round.
  */
 export async function timeChange(server, tools, { from, to }, roundsOf) {
   const times = new Map(tools.map((tool) => [tool, []]))
+  const idle = []
   let expected
+  const timed = async (work) => {
+    await server.rest()
+    const start = performance.now()
+    await work()
+    return performance.now() - start
+  }
   const timeOnce = async (tool, keyspace) => {
     const earlier = from ? [await establish([tool], server, keyspace, from)] : []
     const scripts = [...earlier, await statementsOf(keyspace, to, from)]
     const migrate = await ready(tool, server, { keyspace, file: to, scripts })
-    await server.rest()
-    const start = performance.now()
-    await migrate()
-    times.get(tool).push(performance.now() - start)
+    times.get(tool).push(await timed(migrate))
     expected ??= (await server.describe(keyspace))[0]
     await check(tool, server, keyspace, expected)
+    if (tool.name === 'cqlform') idle.push(await timed(migrate))
   }
   for (let round = 0; round < Math.max(...tools.map(roundsOf)); round++) {
     const due = [...times.keys()].filter((tool) => round < roundsOf(tool))
@@ -82,7 +88,12 @@ export async function timeChange(server, tools, { from, to }, roundsOf) {
         })
     }
   }
-  return Object.fromEntries([...times].map(([{ name }, each]) => [name, median(each)]))
+  const [floor, own] = times.values()
+  return {
+    times: Object.fromEntries([...times].map(([{ name }, each]) => [name, median(each)])),
+    idleMs: median(idle),
+    overFloor: own.map((time, round) => (time - idle[round]) / floor[round]).sort((a, b) => a - b),
+  }
 }
 
 /** Each tool's median time to find that a keyspace already matches the file. cqlform comes first in `tools`. */

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process'
-import { mkdtempSync, rmSync } from 'node:fs'
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
@@ -21,4 +21,20 @@ process.once('exit', () => rmSync(scratch, { recursive: true }))
 /** It lasts as long as this process. */
 export function newFolder() {
   return mkdtempSync(join(scratch, 'work-'))
+}
+
+const peakReporter = join(scratch, 'peak.cjs')
+writeFileSync(peakReporter, "process.on('exit', () => console.error('peak', process.resourceUsage().maxRSS))")
+
+/** Runs commands of cqlform, and keeps the most memory that one of them took. */
+export class Commands {
+  megabytes = 0
+
+  /** Rejects as `run` does. */
+  async run(args, { cwd, env }) {
+    const running = run({ args: ['-r', peakReporter, BIN, ...args], cwd, env })
+    const { stderr } = await running.catch((failure) => failure)
+    this.megabytes = Math.max(this.megabytes, Number(/peak (\d+)/.exec(stderr)[1]) / 1024)
+    return (await running).stdout
+  }
 }
