@@ -23,7 +23,8 @@ export const encloseCalls = {
       const { init } = declarator
       // An export has by now become `a = exports.a = f()`.
       const call = init?.type === 'AssignmentExpression' ? init.right : init
-      if (call?.type !== 'CallExpression' || !call.end || code.slice(call.start, call.end).includes('await')) continue
+      if (call?.type !== 'CallExpression' || !call.end) continue
+      if (code.slice(init?.start ?? call.start, call.end).includes('await')) continue
       const callee = { type: 'ArrowFunctionExpression', params: [], body: init }
       declarator.init = { type: 'CallExpression', callee, arguments: [] } as Syntax
     }

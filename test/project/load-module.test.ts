@@ -112,7 +112,8 @@ export const a = table('a', {
   it('that is very long keeps its lines and its awaits', async () => {
     const tables = Array.from({ length: 600 }, (_, n) => `export const t${n} = ${tableOf(`t${n}`)}\n`)
     const awaited = `export const late = ${tableOf('late', 'await Promise.resolve(Point)')}\n`
-    const text = `${IMPORTS}${POINT}${tables.join('')}${awaited}export const bad = ${tableOf('bad', 't.Int')}`
+    const assigned = 'const all = {}; const first = all[await 0] = String()'
+    const text = `${IMPORTS}${POINT}${assigned};${tables.join('')}${awaited}export const bad = ${tableOf('bad', 't.Int')}`
     const { keys, errors } = await load({ 'schema.ts': text })
     expect(keys.filter((key) => key.startsWith('table'))).toHaveLength(601)
     expect(errors.map(({ object, at }) => [object, at?.line])).toEqual([['shop.bad', 605]])
