@@ -108,7 +108,10 @@ await withServer({ nodes: 1, heap: '4G', jvmFlags: ['-Dcassandra.test.flush_loca
       await compareGrowth(`After 20 runs, and after ${RUNS}`, BY_RUNS, [few, many], { mostGrowth: 2 })
     })
     await withSchema(server, OBJECTS, (many) =>
-      compareGrowth(`${few.size} and ${many.size} objects`, BY_SIZE, [few, many]),
+      compareGrowth(`${few.size} and ${many.size} objects, at most ${MOST_IN_KEYSPACE} in a keyspace`, BY_SIZE, [
+        few,
+        many,
+      ]),
     )
     judgeMemory(commands)
   }),

@@ -55,7 +55,7 @@ try {
     }
     // Cassandra's JVM gains speed for this long.
     check(await contenders(64).cqlform(WARM_UP), WARM_UP)
-    const wide = await measure(contenders(64), { check, roundMs: 1500, warmUps: 4, rounds: 15 })
+    const wide = await measure(contenders(64), { check, roundMs: 1500, warmUps: 8, rounds: 15 })
     report('A four-step saga, 64 in flight', wide, { target: 4, floors: [FLOOR] })
     const narrow = await measure(contenders(1), { check, roundMs: 1000, rounds: 7 })
     report('A four-step saga, one at a time', narrow, { target: 1.5, floors: [FLOOR] })
