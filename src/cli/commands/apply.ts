@@ -15,7 +15,7 @@ import {
 import { interruption } from '../interruption.js'
 import { planOptions } from '../planning.js'
 import { requirePaths } from '../settings.js'
-import { abortOnStrayFailure } from '../stray-failure.js'
+import { divertStrayFailures } from '../stray-failure.js'
 
 const duration = { helpValue: 'DURATION' }
 
@@ -75,7 +75,8 @@ export class Apply extends BaseCommand {
       import('../run-display.js'),
     ])
     const display = new RunDisplay(formatOf(flags), !flags.yes)
-    const signal = AbortSignal.any([interruption(() => display.interrupted()), abortOnStrayFailure()])
+    const stray = new AbortController()
+    const signal = AbortSignal.any([interruption(() => display.interrupted()), stray.signal])
     const run = attemptApply({
       ...options,
       plan: flags.plan,
@@ -83,7 +84,10 @@ export class Apply extends BaseCommand {
       partial: flags.partial,
       passHold: flags['pass-hold'],
       signal,
-      onProgress: (event) => display.follow(event),
+      onProgress: (event) => {
+        if (event.kind === 'planned') divertStrayFailures(stray)
+        display.follow(event)
+      },
       confirm: async (plan) => {
         // The plan may have grown while we waited for the lease.
         display.showPlan(plan)

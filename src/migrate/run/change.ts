@@ -1,7 +1,7 @@
 import { listed } from '../../base/text.js'
 import { Fleet } from '../../cluster/fleet.js'
 import type { StateTable } from '../../cluster/state-table.js'
-import { throwIfInterrupted } from '../../cluster/waiting.js'
+import { failureBehind, throwIfInterrupted } from '../../cluster/waiting.js'
 import { targetOf } from '../../model/change.js'
 import { keyspaceKey } from '../../model/identity.js'
 import type { Step } from '../../planner/plan.js'
@@ -9,7 +9,7 @@ import type { Project } from '../project.js'
 import { identify } from '../records/actor.js'
 import { amendBuilding } from '../records/amendments.js'
 import type { AppliedStep, Outcome } from '../results.js'
-import { runScripts } from '../scripts/run.js'
+import { reopenScripts, runScripts } from '../scripts/run.js'
 import type { Survey } from '../survey.js'
 import { awaitBuilds, unfinishedBuilds } from './await-builds.js'
 import { ensureStateTables } from './bootstrap.js'
@@ -37,18 +37,26 @@ export async function change(start: Start, project: Project, first: Survey): Pro
     if (!served || report.errors.length > 0) return
     await finishBuilds(run, project, served)
     if (served.plan.errors.length > 0) return
-    await runScripts(run, project, served)
-    if (stepsAfterScripts(served.plan).size === 0) return
-    // What the operator chose for the scripts has been done.
-    const rest = { ...project, options: { ...project.options, rerun: [], markRun: [] } }
-    const last = await new Tenure(run, rest, tables).serve(served)
-    if (last && report.errors.length === 0) await finishBuilds(run, rest, last)
+    try {
+      await runScriptsAndLateSteps(run, project, tables, served)
+    } finally {
+      if (failureBehind(options.signal)) await reopenScripts(run, project, served)
+    }
   } finally {
     const absent = fleet.leftOut.map(({ address }) => address)
     if (absent.length > 0)
       report.notes.push({ message: `Left out: ${listed(absent)}. A node fetches the schema when it returns.` })
     report.notes.push(...fleet.notes)
   }
+}
+
+async function runScriptsAndLateSteps(run: Run, project: Project, tables: StateTable[], served: Survey): Promise<void> {
+  await runScripts(run, project, served)
+  if (stepsAfterScripts(served.plan).size === 0) return
+  // What the operator chose for the scripts has been done.
+  const rest = { ...project, options: { ...project.options, rerun: [], markRun: [] } }
+  const last = await new Tenure(run, rest, tables).serve(served)
+  if (last && run.report.errors.length === 0) await finishBuilds(run, rest, last)
 }
 
 async function prepare(

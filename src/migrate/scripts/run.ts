@@ -16,7 +16,7 @@ import type { Outcome, PlannedScript } from '../results.js'
 import { acquire, type Run } from '../run/run.js'
 import type { Survey } from '../survey.js'
 import { compileScript, type DataScript, withoutVariables } from './execute.js'
-import { keyspaceOfScripts, type Script } from './load.js'
+import { isCql, keyspaceOfScripts, type Script } from './load.js'
 import { needsChoice } from './schedule.js'
 
 function remember(
@@ -95,6 +95,17 @@ export async function runScripts(run: Run, project: Project, survey: Survey): Pr
       await lease.release()
     }
   }
+}
+
+/** An error that nothing caught may come from work that any of this run's modules left running when it returned. */
+export async function reopenScripts(run: Run, { scripts }: Project, { ledger }: Survey): Promise<void> {
+  const modules = new Set(scripts.filter((script) => !isCql(script)).map(({ name }) => name))
+  const suspects = run.report
+    .result(0)
+    .scripts.filter(({ name, action, status }) => modules.has(name) && action === 'run' && status === 'applied')
+  await remember(run, ledger, suspects, 'started')
+  for (const script of suspects)
+    run.report.script(script, { status: 'failed', reason: 'It returned, but may have left work undone.' })
 }
 
 function unlessBusy(error: unknown): undefined {
