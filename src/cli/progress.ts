@@ -56,8 +56,12 @@ export class Progress {
   }
 
   private enqueue(draw: () => unknown): void {
-    // A closed screen must not stop a run halfway.
-    this.queue = this.queue.then(draw).catch(() => undefined)
+    this.queue = this.queue
+      // The request that is being announced goes out first.
+      .then(() => new Promise((resume) => setImmediate(resume)))
+      .then(draw)
+      // A closed screen must not stop a run halfway.
+      .catch(() => undefined)
   }
 }
 
