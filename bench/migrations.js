@@ -64,12 +64,9 @@ function judge(ratio, what, target) {
 async function compareChange(server, nodes, job) {
   const invited = job.peers[Number(nodes > 1)]
   const able = invited.filter((peer) => !peer.cannot?.(job))
-  const roundsOf = (tool) => {
-    // No target depends on these.
-    if (tool.recipe && nodes === 1) return 3
-    if (tool.isSlowOnClusters) return 1
-    return Number(only.rounds ?? ROUNDS[nodes][job.isLong ? 'long' : 'short'])
-  }
+  const rounds = Number(only.rounds ?? ROUNDS[nodes][job.isLong ? 'long' : 'short'])
+  // The slow ones could not change a verdict.
+  const roundsOf = (tool) => (nodes > 1 && tool.isSlowOnClusters ? 1 : tool.recipe ? Math.min(rounds, 5) : rounds)
   const { times, idleMs, overFloor } = await timeChange(server, [floor, cqlform, ...able], job, roundsOf)
   const { length } = await statementsOf('any', job.to, job.from)
   report(`${job.title} (${length} statements), on ${nodes === 1 ? 'one node' : `${nodes} nodes`}`, times)

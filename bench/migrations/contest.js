@@ -76,8 +76,11 @@ export async function timeChange(server, tools, { from, to }, roundsOf) {
     await check(tool, server, keyspace, expected)
     if (tool.name === 'cqlform') idle.push(await timed(migrate))
   }
-  for (let round = 0; round < Math.max(...tools.map(roundsOf)); round++) {
-    const due = [...times.keys()].filter((tool) => round < roundsOf(tool))
+  const rounds = Math.max(...tools.map(roundsOf))
+  // A server gains speed as it runs, so a tool with fewer rounds has them spread among the rest.
+  const doneBefore = (tool, round) => Math.round((round * roundsOf(tool)) / rounds)
+  for (let round = 0; round < rounds; round++) {
+    const due = [...times.keys()].filter((tool) => doneBefore(tool, round + 1) > doneBefore(tool, round))
     for (const tool of due.map((_, at) => due[(at + round) % due.length])) {
       await server
         .withKeyspace((keyspace) => timeOnce(tool, keyspace))
