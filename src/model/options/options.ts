@@ -139,13 +139,7 @@ export function tidyOption(name: string, { class: className, ...entries }: TextM
 }
 
 export function sameOption(name: string, a: Value | undefined, b: Value | undefined): boolean {
-  return isSpeltAlike(a, b) || isDeepStrictEqual(meaningOf(name, a), meaningOf(name, b))
-}
-
-function isSpeltAlike(a: Value | undefined, b: Value | undefined): boolean {
-  if (typeof a !== 'object' || typeof b !== 'object') return a === b
-  const keys = Object.keys(a)
-  return keys.length === Object.keys(b).length && keys.every((key) => a[key] === b[key])
+  return isDeepStrictEqual(a, b) || isDeepStrictEqual(meaningOf(name, a), meaningOf(name, b))
 }
 
 // The server keeps a map's values as they were typed, and after an upgrade the others as the older release spelt them.
