@@ -17,7 +17,7 @@ import { inFlight } from './support/measure.js'
 import { Commands, newFolder } from './support/process.js'
 
 const OBJECTS = Number(process.argv[2] ?? 1000)
-/** With each change the server compares every pair of a keyspace's types, so a larger one takes hours to create. */
+/** With each change the server compares every pair of a keyspace's types, so a larger one is too slow to create. */
 const MOST_IN_KEYSPACE = 1000
 const RUNS = 5000
 
@@ -30,12 +30,13 @@ const command = ({ hosts }, args, more) =>
 const pulled = async (site, ...args) =>
   JSON.parse(await command(site, ['pull', '--keyspace', site.keyspaces.join(), '--json', ...args])).files
 
-/** A changed text misses the cache of compiled TypeScript. */
 function saved(files, comment = '') {
   const folder = newFolder()
   for (const { name, text } of files) writeFileSync(join(folder, name), text + comment)
   return files.map(({ name }) => join(folder, name))
 }
+
+/** A changed text misses the cache of compiled TypeScript. */
 const edited = ({ typescript }) => saved(typescript, `// ${randomUUID()}\n`)
 
 // With --detailed-exitcode, a plan that is not empty rejects.
